@@ -1,0 +1,61 @@
+"""Mine product reviews with short, editable, fast probabilistic programs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from par_ppl import models
+    from par_ppl.contract import dims
+    from par_ppl.corpus import Corpus
+    from par_ppl.data import Data
+    from par_ppl.errors import ConvergenceWarning, InputError, ModelError
+    from par_ppl.fitting import fit
+    from par_ppl.matching import match_factors
+    from par_ppl.reading import read_reviews
+    from par_ppl.results import Fit, load
+    from par_ppl.simulation import simulate_restaurants
+    from par_ppl.words import observe_words
+
+__all__ = [
+    "ConvergenceWarning",
+    "Corpus",
+    "Data",
+    "Fit",
+    "InputError",
+    "ModelError",
+    "dims",
+    "fit",
+    "load",
+    "match_factors",
+    "models",
+    "observe_words",
+    "read_reviews",
+    "simulate_restaurants",
+]
+
+# Names are imported when first used, so that reading a file or a saved fit does not wait for JAX.
+_HOMES = {
+    "contract": ["dims"],
+    "corpus": ["Corpus"],
+    "data": ["Data"],
+    "errors": ["ConvergenceWarning", "InputError", "ModelError"],
+    "fitting": ["fit"],
+    "matching": ["match_factors"],
+    "reading": ["read_reviews"],
+    "results": ["Fit", "load"],
+    "simulation": ["simulate_restaurants"],
+    "words": ["observe_words"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "models":
+        return import_module("par_ppl.models")
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"par_ppl.{module}"), name)
+    raise AttributeError(f"module 'par_ppl' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

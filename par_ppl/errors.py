@@ -1,0 +1,13 @@
+"""The errors that a user can mend. The command line prints them as one line, with no traceback."""
+
+
+class InputError(ValueError):
+    """A file, table or option cannot be used."""
+
+
+class ModelError(ValueError):
+    """A model breaks the contract, or its density is not finite."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit stopped before it converged."""
