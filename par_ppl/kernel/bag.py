@@ -1,0 +1,28 @@
+"""The kernel's sparse input."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import jax
+from jaxtyping import Array, Float, Int
+
+type Lowering = Literal["numba", "xla"]
+
+# A word's probability is raised to this before its logarithm is taken, in both lowerings. It is
+# far below any fitted probability, and count / FLOOR still leaves room in float32.
+FLOOR = 1e-30
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Bag:
+    """Word counts by document: document d owns the entries from `ends[d - 1]` up to `ends[d]`.
+
+    Entries past `ends[-1]` are padding, with count 0. Each array has one row a document or one
+    an entry, so that `shard_map` can split them all.
+    """
+
+    ends: Int[Array, " document"]
+    words: Int[Array, " entry"]
+    counts: Float[Array, " entry"]
+    lowering: Lowering = field(default="numba", metadata={"static": True})
