@@ -1,0 +1,147 @@
+"""A table of reviews, coded and tokenised, with an account of what was left out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from par_ppl import columns
+from par_ppl.errors import InputError
+from par_ppl.text import LANGUAGES, Tokens
+
+PRESETS = {
+    "default": {"min_reviews": None, "min_words": 0},
+    "paper": {"min_reviews": 10, "min_words": 30},
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Corpus:
+    """Reviews, ready to fit. Build one with `Corpus.from_frame`."""
+
+    reviews: pd.DataFrame
+    """The rows kept, with their index and all their columns."""
+    tokens: Tokens
+    """One text for each row of `reviews`."""
+    notes: dict[str, int]
+    """What was dropped or changed, and how often."""
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        user: str | None = None,
+        item: str | None = None,
+        rating: str | None = None,
+        text: str | None = None,
+        language: str = "en",
+        preset: str = "default",
+        stop_words: Iterable[str] | None = None,
+        min_reviews: int | None = None,
+        min_words: int | None = None,
+    ) -> "Corpus":
+        """Drop stop words, then words in under `min_reviews` reviews, then reviews under `min_words`.
+
+        The preset "paper" sets those to 10 and 30. The default keeps every review, and asks 5
+        reviews of a word (fewer where there are under 2,000 texts).
+        """
+        for option, value, choices in ("language", language, LANGUAGES), ("preset", preset, PRESETS):
+            if value not in choices:
+                raise InputError(f"Unknown {option} {value!r}. Choose from: {', '.join(choices)}.")
+        if isinstance(stop_words, str):
+            raise InputError("stop_words takes a list of words, not one string.")
+        named = {"user": user, "item": item, "rating": rating, "text": text}
+        reviews, notes = usable_rows(columns.standardise(frame, named, required=columns.ROLES))
+
+        tokens = LANGUAGES[language].tokenize(reviews["text"])
+        repeated = _repeated(reviews["user"], tokens)
+        stop_words = LANGUAGES[language].stop_words if stop_words is None else map(str.lower, stop_words)
+        tokens = tokens.keep(~tokens.vocabulary.isin(list(stop_words))[tokens.words])
+
+        if min_reviews is None:
+            n_texts = np.count_nonzero(tokens.lengths[~repeated])
+            min_reviews = PRESETS[preset]["min_reviews"] or min(1 + n_texts // 500, 5)
+        common = np.bincount(_count(tokens)[~repeated].indices, minlength=len(tokens.vocabulary)) >= min_reviews
+        tokens = tokens.keep(common[tokens.words])
+
+        min_words = (PRESETS[preset]["min_words"] or 0) if min_words is None else min_words
+        long = tokens.lengths >= min_words
+        if not long.any():
+            raise InputError(f"No review has {min_words} words left. Lower min_words, or use the default preset.")
+        notes |= {
+            f"rows dropped for having under {min_words} words": (~long).sum(),
+            "reviews kept with no words to count": (long & (tokens.lengths == 0)).sum(),
+            "repeats of a user's text: words counted once, ratings kept": (long & repeated).sum(),
+            f"distinct words dropped for being in under {min_reviews} reviews": (~common).sum(),
+        }
+        tokens = tokens.keep(np.repeat(long & ~repeated, tokens.lengths))
+        tokens = replace(tokens, text_offsets=tokens.text_offsets[np.append(long, True)])
+        return cls(reviews[long], tokens, {note: int(count) for note, count in notes.items() if count})
+
+    @property
+    def vocabulary(self) -> pd.Index:
+        return self.tokens.vocabulary
+
+    @cached_property
+    def users(self) -> pd.Index:
+        return pd.Index(self.reviews["user"].unique())
+
+    @cached_property
+    def items(self) -> pd.Index:
+        return pd.Index(self.reviews["item"].unique())
+
+    @cached_property
+    def counts(self) -> csr_array:
+        """Word counts, with a row for each review and a column for each word of the vocabulary."""
+        return _count(self.tokens)
+
+    def __len__(self) -> int:
+        return len(self.reviews)
+
+    def __repr__(self) -> str:
+        sizes = (
+            f"{len(self):,} reviews of {len(self.items):,} items by {len(self.users):,} users; "
+            f"{len(self.tokens.words):,} words, {len(self.vocabulary):,} distinct"
+        )
+        return "\n".join([sizes, *(f"  {count:,} {note}" for note, count in self.notes.items())])
+
+
+def usable_rows(reviews: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The rows that can be modelled, each with a user, and a count of what was done to the others."""
+    no_item = reviews["item"].isna()
+    empty = ~no_item & reviews["rating"].isna() & (reviews["text"].str.strip() == "")
+    reviews = reviews[~no_item & ~empty]
+    if reviews.empty:
+        raise InputError("No row has both an item and a rating or text.")
+    anonymous = reviews["user"].isna()
+    if anonymous.any():
+        names = [f"(anonymous {number})" for number in anonymous.cumsum()]
+        reviews = reviews.assign(user=np.where(anonymous, names, reviews["user"])).astype({"user": "str"})
+    return reviews, {
+        "rows dropped for having no item": no_item.sum(),
+        "rows dropped for having neither rating nor text": empty.sum(),
+        "reviews with no user, each given one of its own": anonymous.sum(),
+        "reviews kept with no rating": reviews["rating"].isna().sum(),
+    }
+
+
+def _repeated(users: pd.Series, tokens: Tokens) -> np.ndarray:
+    """Whether the same user had the same words in an earlier row, whatever the case and punctuation."""
+    offsets = tokens.text_offsets
+    rows = np.flatnonzero(users.duplicated(keep=False).to_numpy() & (tokens.lengths > 0))
+    texts = [tokens.words[offsets[row] : offsets[row + 1]].tobytes() for row in rows]
+    repeated = np.zeros(len(users), bool)
+    repeated[rows] = pd.DataFrame({"user": users.iloc[rows].to_numpy(), "text": texts}).duplicated()
+    return repeated
+
+
+def _count(tokens: Tokens) -> csr_array:
+    shape = len(tokens.lengths), len(tokens.vocabulary)
+    ones = np.ones(len(tokens.words), np.float32)
+    counts = csr_array((ones, tokens.words, tokens.text_offsets), shape).tocsc()  # a counting sort
+    counts.sum_duplicates()
+    return counts.tocsr()

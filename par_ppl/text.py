@@ -1,0 +1,105 @@
+"""Texts to words and sentences. A language is a tokeniser and a list of stop words."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from jaxtyping import Int
+
+BLOCK = 4096  # texts split at a time, to bound memory
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The words of many texts, in order. Text t is `words[text_offsets[t]:text_offsets[t + 1]]`.
+
+    `sentence_offsets` cuts `words` likewise. No sentence is empty or crosses texts.
+    """
+
+    vocabulary: pd.Index
+    words: Int[np.ndarray, " token"]
+    text_offsets: Int[np.ndarray, " text+1"]
+    sentence_offsets: Int[np.ndarray, " sentence+1"]
+
+    @property
+    def lengths(self) -> Int[np.ndarray, " text"]:
+        return np.diff(self.text_offsets)
+
+    def keep(self, kept: np.ndarray) -> "Tokens":
+        """Only the tokens where `kept` is true, and only the vocabulary that they use, sorted."""
+        before = np.concatenate([np.zeros(1, np.int32), np.cumsum(kept, dtype=np.int32)])
+        words = self.words[kept]
+        used = np.zeros(len(self.vocabulary), bool)
+        used[words] = True
+        vocabulary = self.vocabulary[used].sort_values()
+        codes = vocabulary.get_indexer(self.vocabulary).astype(np.int32)
+        sentences = before[self.sentence_offsets]
+        sentences = sentences[np.diff(sentences, prepend=-1) > 0]
+        return Tokens(vocabulary, codes[words], before[self.text_offsets], sentences)
+
+
+@dataclass(frozen=True)
+class Language:
+    tokenize: Callable[[pd.Series], Tokens]
+    stop_words: frozenset[str]
+
+
+# Applied in order, to lower-case text with no white space. The result is words and full stops.
+ENGLISH_RULES = [
+    (r"[\x{ad}\x{200b}-\x{200d}\x{2060}\x{feff}]", ""),  # invisible, inside words
+    (r"[’‘`]|&#0?39;|&#x27;|&apos;", "'"),
+    (r"(https?://|www\.).*|&#?\w+;", " "),
+    (r"</?(br|p|li|div)(/?>|$)|[.!?]+", " . "),
+    (r"</?[a-z]+>", " "),
+    (r"'(s|d|m|ll|re|ve)\b", " "),
+    (r"[^\pL\pM\pN'.]+", " "),
+    (r"(^| )'+|'+( |$)", " "),
+]
+
+
+def tokenize_english(texts: pd.Series) -> Tokens:
+    """Lower-case words of two or more characters, one of them a letter.
+
+    A sentence ends at a line break or any of `.!?`. Splitting at white space is many times faster
+    than a regular expression, so the rules run once for each distinct piece, not over the texts.
+    """
+    pieces, piece_offsets, distinct = _split_at_white_space(texts)
+    distinct = pc.utf8_lower(pc.utf8_normalize(pc.replace_substring(distinct, "´", "'"), "NFKC"))
+    plain = pc.ascii_is_alpha(distinct)
+    cleaned = distinct.filter(pc.invert(plain))
+    for pattern, replacement in ENGLISH_RULES:
+        cleaned = pc.replace_substring_regex(cleaned, pattern, replacement)
+    parts = pc.ascii_split_whitespace(pc.replace_with_mask(distinct, pc.invert(plain), cleaned))
+    encoded = parts.flatten().dictionary_encode()
+    tokens = pa.ListArray.from_arrays(parts.offsets, encoded.indices).take(pieces)
+
+    words = tokens.flatten().to_numpy()
+    text_offsets = tokens.offsets.to_numpy()[piece_offsets]
+    vocabulary = pd.Index(encoded.dictionary, dtype="str")
+    cuts = np.append(np.asarray(vocabulary == ".")[words], True)
+    cuts[text_offsets] = True
+    is_word = pc.match_substring_regex(encoded.dictionary, r"\pL.|.\pL").to_numpy(zero_copy_only=False)
+    return Tokens(vocabulary, words, text_offsets, np.flatnonzero(cuts)).keep(is_word[words])
+
+
+def _split_at_white_space(texts: pd.Series) -> tuple[pa.Array, np.ndarray, pa.Array]:
+    """Each piece as an index into the distinct pieces, each text's offset, and the distinct pieces."""
+    lengths, blocks = [np.zeros(1, int)], []
+    for start in range(0, len(texts), BLOCK):
+        block = pa.chunked_array(pa.array(texts.iloc[start : start + BLOCK], pa.string())).combine_chunks()
+        pieces = pc.utf8_split_whitespace(pc.replace_substring(block, "\n", " . "))
+        lengths.append(pc.list_value_length(pieces).to_numpy())
+        blocks.append(pieces.flatten().dictionary_encode())
+    joined = pa.chunked_array(blocks, pa.dictionary(pa.int32(), pa.string())).combine_chunks()
+    return joined.indices, np.cumsum(np.concatenate(lengths)), joined.dictionary
+
+
+LANGUAGES = {
+    "en": Language(
+        tokenize_english, frozenset(files("par_ppl").joinpath("english_stop_words.txt").read_text().split())
+    ),
+}
