@@ -50,7 +50,7 @@ def count_recognised(header: Iterable[str], named: Mapping[str, str | None]) -> 
 
 
 def standardise(
-    frame: pd.DataFrame, named: Mapping[str, str | None] | None = None, required: Iterable[str] = ()
+    frame: pd.DataFrame, named: Mapping[str, str | None] | None = None, required: Iterable[str] = (), roles: Iterable[str] = ROLES
 ) -> pd.DataFrame:
     """Rename the columns that have a role to `user`, `item`, `rating` and `text`, and set their types."""
     named = {role: name for role, name in (named or {}).items() if name is not None}
@@ -58,7 +58,7 @@ def standardise(
     if len(set(found.values())) < len(found):
         raise InputError("One column is named for two roles. Give each role its own column.")
     free = [column for column in frame.columns if column not in found.values()]
-    for role in ROLES:
+    for role in roles:
         if role not in found and (column := _usual_column(free, role)) is not None:
             found[role] = column
     for role in required:

@@ -1,0 +1,84 @@
+"""Second derivatives of the log density, a column of a site at a time.
+
+Given the rest, the rows of a site in the user, item or review plate are independent. So one
+Hessian-vector product, with a 1 in every row, gives exact entries for all the rows at once.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from par_ppl.data import Data
+from par_ppl.program import Free, Program, total
+from par_ppl.words import Counts
+
+type Grids = dict[str, Float[Array, "row column"]]
+
+MOST_COLUMNS = 32  # of a site that is in no plate; a larger one is folded into rows
+
+
+@jax.jit
+def smooth_loss(program: Program, free: Free, data: Data, counts: Mapping[str, Counts]) -> Array:
+    """The loss with EM's bound for the words: the same gradient, and a curvature that needs no kernel."""
+    return -total(program.log_terms(free, data, counts))
+
+
+@dataclass(frozen=True)
+class Hessian:
+    """Of `smooth_loss` at a normalised point, with each site's free numbers laid out as a grid."""
+
+    program: Program
+    free: Free
+    data: Data
+    counts: Mapping[str, Counts]
+
+    def shape(self, name: str) -> tuple[int, int]:
+        value = self.free[name]
+        if self.program.sites[name].rows:
+            return len(value), value.size // len(value)
+        columns = min(value.size, MOST_COLUMNS)
+        return -(-value.size // columns), columns
+
+    def to_grid(self, name: str, value: Array) -> Float[Array, "row column"]:
+        flat = jnp.broadcast_to(value, self.free[name].shape).ravel()
+        return jnp.pad(flat, (0, np.prod(self.shape(name)) - flat.size)).reshape(self.shape(name))
+
+    def from_grid(self, name: str, grid: Float[Array, "row column"]) -> Array:
+        return grid.ravel()[: self.free[name].size].reshape(self.free[name].shape)
+
+    def counted(self, name: str) -> Float[Array, "row column"]:
+        """Zero where a cell is padding."""
+        return self.to_grid(name, self.program.counted(self.program.sites[name], self.free[name].ndim, self.data))
+
+    def times(self, direction: Grids, read: Iterable[str]) -> Grids:
+        """The product with a vector that is zero outside `direction`, at the sites in `read`."""
+
+        def gradient(moved: Free) -> Free:
+            point = self.free | moved
+            part = {name: point[name] for name in read}
+            return jax.grad(lambda x: smooth_loss(self.program, point | x, self.data, self.counts))(part)
+
+        tangent = {name: self.from_grid(name, grid) for name, grid in direction.items()}
+        product = jax.jvp(gradient, ({name: self.free[name] for name in tangent},), (tangent,))[1]
+        return {name: self.to_grid(name, value) for name, value in product.items()}
+
+    def within_rows(self, direction: Grids) -> Grids:
+        """The product with each row's own block of the Hessian, for sites that share their rows.
+
+        Where the contract does not make rows independent they get random signs, so that what they
+        share cancels on average.
+        """
+        name = next(iter(direction))
+        independent = self.program.sites[name].rows in ("user", "item", "review")
+        signs = 1 if independent else random_signs(self.shape(name)[0], name)[:, None]
+        product = self.times({name: signs * grid for name, grid in direction.items()}, direction)
+        return {name: signs * grid for name, grid in product.items()}
+
+
+def random_signs(size: int, name: str) -> np.ndarray:
+    """The same in every step, so that what is estimated with them has a fixed point."""
+    return np.random.default_rng(list(name.encode())).choice(np.array([-1, 1], np.int8), size)

@@ -1,0 +1,113 @@
+"""The update for learned scales, from the density with the sites that they govern integrated out.
+
+The joint mode of a scale and its variables is at zero, or at infinity where the scale multiplies
+them. Laplace's approximation to the integral adds half the log determinant of the variables'
+curvature to the loss, which charges for that.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.special import digamma
+from jaxtyping import Array
+
+from par_ppl.data import Data
+from par_ppl.inference.curvature import Hessian, random_signs, smooth_loss
+from par_ppl.program import Free, Program
+
+PROBED_REVIEWS = 2**15  # the number of reviews times the columns probed in a wide site stays near this
+
+
+def assess_scales(program: Program, free: Free, data: Data, totals: Free) -> tuple[Array, Free, Free, Free]:
+    """Laplace's addition to the loss; and for each scale a gradient g, a curvature h and a step.
+
+    g is the whole objective's, and h the joint loss's alone. The step is −log(1 + 2g/h) / 2. For a
+    Normal's scale that is MacKay's update, σ² ← Σμ² / Σ(1 − variance/σ²). `free` is normalised, and
+    `totals` has the total count of each row of each simplex site.
+    """
+    counts = program.expected_counts(free, data)
+
+    def joint(scales: Free) -> Array:
+        point = free | program.normalise(scales, data)
+        loss = smooth_loss(program, point, data, counts)
+        for name, size in totals.items():
+            if program.parents.get(name, frozenset()) & program.scales:
+                # A concentration sees the expected logarithm under a Dirichlet, not that of the mode.
+                expected = digamma(size * jnp.exp(free[name]) + 1e-6) - digamma(size + 1e-6)
+                at_mode, averaged = (program.log_terms(point | {name: x}, data, counts) for x in (free[name], expected))
+                loss += (at_mode[name] - averaged[name]).sum()
+        return loss
+
+    def addition(scales: Free) -> Array:
+        return _half_log_determinant(Hessian(program, free | program.normalise(scales, data), data, counts))
+
+    scales = {name: free[name] for name in sorted(program.scales)}
+    ones = jax.tree.map(jnp.ones_like, scales)
+    slopes, curvatures = jax.jvp(jax.grad(joint), (scales,), (ones,))
+    # A bounded scale's logarithm bends in its free number. Times the count of its variables, that
+    # would swamp the curvature that matters.
+    if bounded := [name for name in scales if program.sites[name].link in ("logit", "other")]:
+
+        def logs(scales: Free) -> Free:
+            sites = program.run(free | scales, data)
+            return {name: jnp.log(sites[name]["value"]) for name in bounded if sites[name]["value"].shape == free[name].shape}
+
+        rises, bends = jax.jvp(lambda x: jax.jvp(logs, (x,), (ones,))[1], (scales,), (ones,))
+        curvatures |= {n: curvatures[n] - slopes[n] * jnp.nan_to_num(bends[n] / rises[n]) for n in rises}
+    curvatures = {name: jnp.abs(curvature) + 1e-6 for name, curvature in curvatures.items()}
+    added, more = jax.value_and_grad(addition)(scales)
+    gradients = jax.tree.map(jnp.add, slopes, more)
+    steps = jax.tree.map(lambda g, h: -jnp.log(jnp.clip(1 + 2 * g / h, 0.1, 10)) / 2, gradients, curvatures)
+    return added, gradients, curvatures, steps
+
+
+def _governed(program: Program) -> list[str]:
+    """The latent sites, simplexes aside, that share a term of the density with a scale."""
+    terms = [parents | {name} for name, parents in program.parents.items() if program.sites[name].role != "deterministic"]
+    return [
+        name
+        for name, site in program.latent.items()
+        if name not in program.scales
+        and site.link != "softmax"
+        and any(name in term and term & program.scales for term in terms)
+    ]
+
+
+def _half_log_determinant(hessian: Hessian) -> Array:
+    """From the Hessian's diagonal and, to second order, from what users' biases share with items'.
+
+    The diagonal alone would count an item's uncertainty against each of its reviewers, and drive
+    the users' scale to zero where most have one review. Wider sites are left out of the second
+    part, because their columns are nearly collinear and the series then diverges.
+    """
+    result = jnp.zeros(())
+    biases: dict[str | None, dict[str, Array]] = {}
+    for name in _governed(hessian.program):
+        columns = hessian.shape(name)[1]
+        rows = hessian.program.sites[name].rows
+        probes = min(columns, max(PROBED_REVIEWS // hessian.data.n_reviews, 1)) if rows else columns
+
+        def logs(number: Array | int, name: str = name, stride: float = columns / probes) -> Array:
+            return jnp.log(_diagonal(hessian, name, jnp.int32(number * stride))[0])
+
+        if probes > 1:
+            result += columns * jax.lax.map(jax.checkpoint(logs), jnp.arange(probes)).mean(0).sum() / 2
+            continue
+        curvature, usable = _diagonal(hessian, name, 0)
+        result += columns * jnp.log(curvature).sum() / 2
+        if columns == 1:
+            biases.setdefault(rows, {})[name] = (usable * jax.lax.rsqrt(curvature))[:, None]
+
+    if "item" in biases and "user" in biases:
+        push = {name: sd * random_signs(len(sd), name)[:, None] for name, sd in biases["item"].items()}
+        for name, response in hessian.times(push, biases["user"]).items():
+            result -= jnp.square(biases["user"][name] * response).sum() / 2
+    return result
+
+
+def _diagonal(hessian: Hessian, name: str, shift: Array | int) -> tuple[Array, Array]:
+    """The curvature of one column in each row, taken in rotation; 1 where it is not usable."""
+    rows, columns = hessian.shape(name)
+    chosen = jax.nn.one_hot((jnp.arange(rows) + shift) % columns, columns)
+    curvature = (hessian.within_rows({name: chosen})[name] * chosen).sum(-1)
+    usable = ((hessian.counted(name) * chosen).sum(-1) > 0) & (curvature > 0)
+    return jnp.where(usable, curvature, 1), usable

@@ -1,0 +1,167 @@
+"""MAP: the mode of the latent sites given the scales, and the scales by empirical Bayes."""
+
+import math
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from par_ppl.data import Data
+from par_ppl.errors import ModelError
+from par_ppl.inference import loop
+from par_ppl.inference.empirical_bayes import assess_scales
+from par_ppl.inference.natural_gradient import natural_gradient
+from par_ppl.inference.secant import secant
+from par_ppl.program import Free, Program, total
+from par_ppl.sites import unit_of
+from par_ppl.start import start
+
+ROUND_STEPS = 5  # between updates of the scales: enough for the sites that they govern to catch up
+SCALE_OPTIMIZER = secant(largest_step=0.7, largest_rate=10, growth=1.5)
+SMALLEST_SCALE = 1e-4  # of its start; equal ratings would otherwise shrink the noise until it underflows
+
+
+class State(NamedTuple):
+    free: Free
+    """Every latent site but the scales."""
+    optimizer: optax.OptState
+    totals: Free
+    """The total count in each row of each simplex site."""
+
+
+class Scales(NamedTuple):
+    free: Free
+    optimizer: optax.OptState
+    floor: Free
+    curvature: Free
+
+
+def default_optimizer(program: Program) -> optax.GradientTransformationExtraArgs:
+    labels = {name: "simplex" if name in _simplexes(program) else "other" for name in _stepped(program)}
+    return optax.partition({"simplex": natural_gradient(), "other": secant()}, labels)
+
+
+def _stepped(program: Program) -> list[str]:
+    return [name for name in program.latent if name not in program.scales]
+
+
+def _simplexes(program: Program) -> list[str]:
+    return [name for name in _stepped(program) if program.sites[name].link == "softmax"]
+
+
+@partial(jax.jit, static_argnames="optimizer")
+def init(program: Program, optimizer: Any, free: Free) -> tuple[State, Scales]:
+    stepped, scales = ({name: free[name] for name in names} for names in (_stepped(program), program.scales))
+    totals = {name: jnp.ones_like(free[name][..., :1]) for name in _simplexes(program)}
+    floor = {
+        name: value + (math.log(SMALLEST_SCALE) if program.sites[name].link == "log" else -math.inf)
+        for name, value in scales.items()
+    }
+    return (
+        State(stepped, (optimizer or default_optimizer(program)).init(stepped), totals),
+        Scales(scales, SCALE_OPTIMIZER.init(scales), floor, optax.tree.ones_like(scales)),
+    )
+
+
+@partial(jax.jit, static_argnames="optimizer", donate_argnames="state")
+def step(program: Program, optimizer: Any, state: State, scales: Free, data: Data) -> tuple[State, Free, Free]:
+    """One update with the scales held. Also the density's terms before it, and its gradients' sums.
+
+    The optimiser works in units of each site's prior scale, so that it need not know the rating scale.
+    """
+    free, scales = program.normalise(state.free, data), program.normalise(scales, data)
+
+    def log_density(free: Free) -> tuple[Array, tuple[Free, Free]]:
+        sites = program.run(free | scales, data)
+        terms = program.terms_of(sites, free | scales, data)
+        return total(terms), (terms, {name: unit_of(sites[name]) for name in free})
+
+    slopes, (terms, units) = jax.grad(log_density, has_aux=True)(free)
+    gradients = {name: -slopes[name] * units[name] for name in free}
+    totals = {}
+    for name in _simplexes(program):
+        # The slope in log x is a count, unless a term such as the rating's makes it negative.
+        totals[name] = jnp.abs(slopes[name]).sum(-1, keepdims=True)
+        gradients[name] += jnp.exp(free[name]) * slopes[name].sum(-1, keepdims=True)
+    update = optax.with_extra_args_support(optimizer or default_optimizer(program)).update
+    steps, carried = update(gradients, state.optimizer, {n: free[n] / units[n] for n in free}, totals=totals)
+    moved = {name: free[name] + steps[name] * units[name] for name in free}
+    sums = {name: totals.get(name, slopes[name]).sum() for name in free}
+    return State(moved, carried, totals), jax.tree.map(_partial_sums, terms), sums
+
+
+def _partial_sums(term: Array) -> Array:
+    """Short sums, for the host to finish in float64: a total near 5e7 moves in steps of 4 in float32."""
+    return term.reshape(-1, math.gcd(term.size, 64)).sum(-1)
+
+
+@jax.jit
+def step_scales(program: Program, state: State, scales: Scales, data: Data) -> tuple[Scales, dict[str, Any]]:
+    """One update of the scales. Also Laplace's addition to the loss, the gain expected, and any faults."""
+    free = program.normalise(state.free | scales.free, data)
+    faults = {
+        f"In site {name!r}, {message}": jnp.sum(where & (data.weight > 0))
+        for name, words in program.words(free, data).items()
+        for message, where in words.faults().items()
+    }
+    if not program.scales:
+        return scales, {"addition": 0.0, "gains": {}, "faults": faults}
+    addition, gradients, curvature, proposed = assess_scales(program, free, data, state.totals)
+    steps, carried = SCALE_OPTIMIZER.update(jax.tree.map(jnp.negative, proposed), scales.optimizer)
+    moved = jax.tree.map(jnp.maximum, optax.apply_updates(scales.free, steps), scales.floor)
+    gains = {name: jnp.abs(gradients[name] * (moved[name] - scales.free[name])).sum() for name in moved}
+    return Scales(moved, carried, scales.floor, curvature), {"addition": addition, "gains": gains, "faults": faults}
+
+
+def optimise(
+    program: Program, data: Data, *, optimizer: Any, seed: int, tolerance: float, max_steps: int, progress: bool
+) -> tuple[State, Scales, loop.Run]:
+    """Step until the loss falls by under `tolerance` a step for each observation.
+
+    Ratings are far fewer than words, and would be lost in that test. So the gain from the scales
+    must also be under `tolerance` for each review.
+    """
+    n_reviews = float(np.sum(data.weight))
+    n_observations = n_reviews + (float(np.sum(data.words.counts)) if program.word_sites else 0)
+    data = jax.device_put(data)
+
+    def advance(carried: tuple[State, Scales, float], steps: int) -> tuple[tuple[State, Scales, float], loop.Info]:
+        state, scales, before = carried
+        if before == math.inf:  # a faulty word() is better told as that than as a loss that is not finite
+            _check_faults(step_scales(program, state, scales, data)[1]["faults"])
+        for _ in range(steps):
+            state, terms, gradients = step(program, optimizer, state, scales.free, data)
+            loss = -sum(_finite_sums(program, terms, "log density"))
+            _finite_sums(program, gradients, "gradient")
+        scales, report = step_scales(program, state, scales, data)
+        _check_faults(report["faults"])
+        loss += float(report["addition"])
+        gain = sum(_finite_sums(program, report["gains"], "gradient"))
+        unrest = max(abs(before - loss) / n_observations, gain / n_reviews) / steps / tolerance
+        return (state, scales, loss), loop.Info(loss, unrest)
+
+    first = (*init(program, optimizer, start(program, data, seed)), math.inf)
+    (state, scales, _), run = loop.run(advance, first, round_steps=ROUND_STEPS, max_steps=max_steps, progress=progress)
+    return state, scales, run
+
+
+def _finite_sums(program: Program, parts: Free, what: str) -> list[float]:
+    """Each site's sum in float64. The error names the first site, in the model's order, that is not finite."""
+    sums = {name: float(np.asarray(parts[name]).sum(dtype=np.float64)) for name in program.sites if name in parts}
+    if wrong := [name for name, value in sums.items() if not math.isfinite(value)]:
+        others = f" (nor is that of {', '.join(map(repr, wrong[1:]))})" if wrong[1:] else ""
+        raise ModelError(
+            f"The {what} of site {wrong[0]!r} is not finite{others}. Look there for a parameter out of its "
+            "range, or a logarithm, root or division at zero. With your own optimiser, try smaller steps."
+        )
+    return list(sums.values())
+
+
+def _check_faults(faults: dict[str, Array]) -> None:
+    for message, reviews in faults.items():
+        if count := int(reviews):
+            raise ModelError(f"{message}, for {count:,} of the reviews.")

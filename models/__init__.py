@@ -1,0 +1,7 @@
+"""The built-in models: one numpyro program a file."""
+
+from par_ppl.models.hft import hft
+from par_ppl.models.lda import lda
+from par_ppl.models.par import par
+
+__all__ = ["hft", "lda", "par"]

@@ -1,0 +1,32 @@
+"""Latent Dirichlet allocation (Blei, Ng and Jordan, JMLR 2003)."""
+
+import jax.numpy as jnp
+import numpyro
+from jax import Array
+from jax.ops import segment_sum
+from numpyro.distributions import Categorical, Dirichlet
+
+from par_ppl import Data, dims, observe_words
+
+
+def lda(data: Data, *, topics: int | None = None, alpha: float = 0.5, beta: float = 0.1) -> None:
+    """Each review has its own mixture of topics (θ, review_topics). Ratings play no part.
+
+    An item's or a user's topics are the mean of its reviews'.
+    """
+    K = topics or data.suggested_topics
+
+    with numpyro.plate("topic", K):
+        topic_words = numpyro.sample("topic_words", Dirichlet(jnp.full(data.n_words, beta)))
+
+    with numpyro.plate("review", data.n_reviews):
+        review_topics = numpyro.sample("review_topics", Dirichlet(jnp.full(K, alpha)), infer=dims("topic"))
+
+        def word() -> tuple[Array, Array]:
+            return topic_words, numpyro.sample("z", Categorical(review_topics))
+
+        observe_words("w", word, data)
+
+    for side, ids, size in ("item", data.item, data.n_items), ("user", data.user, data.n_users):
+        summed = segment_sum(data.weight[:, None] * review_topics, ids, size) + 1e-9
+        numpyro.deterministic(f"{side}_topics", summed / summed.sum(-1, keepdims=True))

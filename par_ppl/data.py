@@ -1,0 +1,168 @@
+"""What a model is given: a corpus as a pytree of padded arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+from jaxtyping import Array, Bool, Float, Int
+from scipy.sparse import csr_array
+
+from par_ppl.encoding import Encoding, Kind
+from par_ppl.kernel import Bag, Lowering
+
+PADDED = ("user", "item", "review", "word")
+
+
+def static(**options: Any) -> Any:
+    return field(metadata={"static": True}, **options)
+
+
+class CovariateWanted(Exception):  # a request to whoever runs the model, not a failure
+    def __init__(self, column: str, kind: Kind) -> None:
+        super().__init__(f"The data was built without the {kind} covariate {column!r}.")
+        self.column, self.kind = column, kind
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Data:
+    """A model's argument.
+
+    The sizes `n_users`, `n_items`, `n_reviews` and `n_words` include padding, so that one compiled
+    step serves many corpora. Padding never counts in the density.
+    """
+
+    user: Int[Array, " review"]
+    item: Int[Array, " review"]
+    rating: Float[Array, " review"]
+    """The mean rating stands in where `rated` is false."""
+    rated: Bool[Array, " review"]
+    weight: Float[Array, " review"]
+    """How many times a review counts: 1, more in a minibatch, 0 for padding."""
+    words: Bag
+    covariates: dict[str, Array]
+    rating_mean: Float[Array, ""]
+    rating_sd: Float[Array, ""]
+    real_sizes: dict[str, Int[Array, ""]]
+    """How many users, items and words come before the padding."""
+
+    n_users: int = static()
+    n_items: int = static()
+    n_words: int = static()
+    n_tokens: int = static()
+    suggested_topics: int = static()
+    """A number of topics that suits the corpus's size."""
+    n_labels: tuple[tuple[str, int], ...] = static()
+    record_inner_sites: bool = static(default=True)
+
+    @property
+    def n_reviews(self) -> int:
+        return self.user.shape[0]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return dict(zip(PADDED, (self.n_users, self.n_items, self.n_reviews, self.n_words), strict=True))
+
+    def number(self, column: str) -> Float[Array, " review"]:
+        """A column of numbers or dates, with mean 0 and standard deviation 1; 0 where missing."""
+        return self._covariate(column, "number")[0]
+
+    def category(self, column: str) -> tuple[Int[Array, " review"], int]:
+        """Each review's category, and how many there are. The last is for those not seen in fitting."""
+        return self._covariate(column, "category")
+
+    def rating_levels(self) -> tuple[Int[Array, " review"], int]:
+        """Each rating's place among the distinct ratings, from 0, and how many there are."""
+        return self._covariate("rating", "levels")
+
+    def _covariate(self, column: str, kind: Kind) -> tuple[Array, int]:
+        key = f"{kind}:{column}"
+        if key not in self.covariates:
+            raise CovariateWanted(column, kind)
+        return self.covariates[key], dict(self.n_labels)[key]
+
+    def count(self, dim: str) -> Array:
+        """How many times each position along a padded dimension counts in the density."""
+        return self.weight if dim == "review" else jax.numpy.arange(self.sizes[dim]) < self.real_sizes[dim]
+
+
+def padded_size(size: int) -> int:
+    """A power of two up to 2,048; from there on, four sizes to each doubling."""
+    power = 1 << max(size - 1, 63).bit_length()
+    step = power if power <= 2048 else power // 8
+    return max(-(-size // step), 1) * step
+
+
+def build(
+    encoding: Encoding,
+    reviews: pd.DataFrame,
+    counts: csr_array | None = None,
+    *,
+    lowering: Lowering = "numba",
+    sizes: Mapping[str, int] | None = None,
+    weight: float = 1.0,
+) -> Data:
+    """Code and pad any rows, such as a corpus, a minibatch or a shard. Without `counts` they have no words.
+
+    `sizes` may set the padded size of `user`, `item`, `review`, `word` and `token`. An id that
+    `encoding` lacks gets the code -1, which the caller must replace.
+    """
+    real = {dim: len(encoding.labels[dim]) for dim in PADDED} | {"review": len(reviews)}
+    counts = csr_array((len(reviews), 1)) if counts is None else counts
+    real["token"] = int(counts.data.sum(dtype=np.int64))
+    size = {dim: padded_size(n) for dim, n in real.items()} | dict(sizes or {})
+
+    def pad(values: Any, fill: Any = 0) -> Any:
+        return np.pad(values, (0, size["review"] - len(reviews)), constant_values=fill)
+
+    def codes(dim: str) -> Any:
+        return pad(encoding.labels[dim].get_indexer(reviews[dim]).astype(np.int32))
+
+    def scalar(value: float, dtype: type) -> Any:
+        return np.array(value, dtype)
+
+    return Data(
+        user=codes("user"),
+        item=codes("item"),
+        rating=pad(reviews["rating"].fillna(encoding.rating_mean).to_numpy(float), encoding.rating_mean),
+        rated=pad(reviews["rating"].notna().to_numpy()),
+        weight=pad(np.full(len(reviews), weight)),
+        words=_bag(counts, size["review"], size["token"], lowering),
+        covariates={f"{c.kind}:{c.column}": pad(c.encode(reviews)) for c in encoding.covariates},
+        rating_mean=scalar(encoding.rating_mean, float),
+        rating_sd=scalar(encoding.rating_sd, float),
+        real_sizes={dim: scalar(real[dim], np.int32) for dim in ("user", "item", "word")},
+        n_users=size["user"],
+        n_items=size["item"],
+        n_words=size["word"],
+        n_tokens=size["token"],
+        suggested_topics=encoding.suggested_topics,
+        n_labels=tuple((f"{c.kind}:{c.column}", len(c.labels)) for c in encoding.covariates),
+    )
+
+
+def merge_words(data: Data, counts: csr_array, by: str) -> Data:
+    """Move all the words of each user or item to its first review.
+
+    Where the mixture weights depend on nothing but that id, this leaves the total likelihood as it
+    is, and the kernel has far fewer entries to visit.
+    """
+    n = counts.shape[0]
+    _, first, group = np.unique(getattr(data, by)[:n], return_index=True, return_inverse=True)
+    merged = csr_array((np.ones(n, np.float32), (first[group], np.arange(n))), (n, n)) @ counts
+    merged.sort_indices()
+    return replace(data, words=_bag(merged, data.n_reviews, padded_size(merged.nnz), data.words.lowering))
+
+
+def _bag(counts: csr_array, n_documents: int, n_entries: int, lowering: Lowering) -> Bag:
+    ends = np.pad(counts.indptr, (0, n_documents - counts.shape[0]), mode="edge")[1:]
+    padding = (0, n_entries - counts.nnz)
+    arrays: list[Any] = [
+        ends.astype(np.int32),
+        np.pad(counts.indices.astype(np.int32), padding),
+        np.pad(counts.data.astype(np.float32), padding),
+    ]
+    return Bag(arrays[0], arrays[1], arrays[2], lowering)

@@ -1,0 +1,102 @@
+"""How a corpus's labels and covariates map to numbers. A fit keeps this, to read new rows alike."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from par_ppl import columns
+from par_ppl.corpus import Corpus
+from par_ppl.errors import InputError
+
+type Kind = Literal["number", "category", "levels"]
+
+MOST_LEVELS = 101
+MISSING, UNSEEN = "(missing)", "(unseen)"
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """A column that a model asked for: a standardised number or date, a category, or rating levels."""
+
+    column: str
+    kind: Kind
+    labels: list = field(default_factory=list)
+    is_date: bool = False
+    mean: float = 0.0
+    sd: float = 1.0
+
+    @classmethod
+    def learn(cls, reviews: pd.DataFrame, column: str, kind: Kind) -> "Covariate":
+        cells = _cells(reviews, column)
+        if kind == "category":
+            labels = sorted(columns.as_labels(cells).fillna(MISSING).unique())
+            return cls(column, kind, [*labels, UNSEEN])  # no review informs the last, so it keeps its prior
+        if kind == "levels":
+            levels = sorted(cells.dropna().unique().tolist())
+            if not 2 <= len(levels) <= MOST_LEVELS:
+                raise InputError(f"An ordinal rating needs 2 to {MOST_LEVELS} distinct values, not {len(levels):,}.")
+            return cls(column, kind, levels)
+        is_date = bool(cells.astype("str").str.match(r"\s*\d+[-/]\d+[-/]\d+").any())
+        numbers = _as_days(cells) if is_date else columns.as_numbers(cells)
+        return cls(column, kind, [], is_date, *_mean_and_sd(numbers))
+
+    def encode(self, reviews: pd.DataFrame) -> np.ndarray:
+        cells = _cells(reviews, self.column)
+        if self.kind == "number":
+            numbers = _as_days(cells) if self.is_date else columns.as_numbers(cells)
+            return ((numbers - self.mean) / self.sd).fillna(0).to_numpy(float)
+        if self.kind == "category":
+            cells = columns.as_labels(cells).fillna(MISSING)
+        return (pd.Index(self.labels).get_indexer(cells) % len(self.labels)).astype(np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    labels: dict[str, pd.Index]
+    """The ids along the dimensions `user`, `item`, `review` and `word`."""
+    rating_mean: float
+    rating_sd: float
+    ratings: list[float]
+    """The distinct ratings, rising; or, if they are very many, an even grid over their range."""
+    suggested_topics: int
+    covariates: tuple[Covariate, ...] = ()
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "Encoding":
+        ratings = corpus.reviews["rating"].dropna()
+        index = corpus.reviews.index
+        labels = {
+            "user": corpus.users,
+            "item": corpus.items,
+            "review": index if pd.api.types.is_integer_dtype(index) else index.to_flat_index().map(str),
+            "word": corpus.vocabulary,
+        }
+        levels = np.unique(ratings)
+        if len(levels) > MOST_LEVELS:
+            levels = np.linspace(levels[0], levels[-1], MOST_LEVELS)
+        # A multiple of 3, for PAR's 1:2 split: 6 up to 20,000 words, 30 from a million.
+        topics = 3 * int(np.clip(round(np.cbrt(len(corpus.tokens.words)) / 11), 2, 10))
+        return cls(labels, *_mean_and_sd(ratings), levels.tolist(), topics)
+
+    def with_covariate(self, reviews: pd.DataFrame, column: str, kind: Kind) -> "Encoding":
+        return replace(self, covariates=(*self.covariates, Covariate.learn(reviews, column, kind)))
+
+
+def _cells(reviews: pd.DataFrame, column: str) -> pd.Series:
+    return reviews[columns.named_column(reviews, "model's covariate", column)]
+
+
+def _mean_and_sd(numbers: pd.Series) -> tuple[float, float]:
+    known = numbers.dropna().to_numpy(float)
+    return (float(known.mean()), float(known.std()) if np.ptp(known) else 1.0) if len(known) else (0.0, 1.0)
+
+
+def _as_days(cells: pd.Series) -> pd.Series:
+    """Only dates that start with the year are read: 01/02/2024 has two meanings."""
+    text = cells.astype("str").fillna("").str.strip()
+    dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+    given = ~text.str.lower().isin(columns.NOT_AVAILABLE)
+    columns.refuse(cells, given & dates.isna(), "a date written like 2024-01-31")
+    return (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)

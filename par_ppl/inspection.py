@@ -1,0 +1,193 @@
+"""Learn what a model is from abstract runs of it: its sites, their dimensions, what depends on what."""
+
+import hashlib
+import inspect as python_inspect
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro.distributions as dist
+import pandas as pd
+from numpyro.distributions import constraints
+from numpyro.ops.provenance import eval_provenance
+
+from par_ppl import data as data_module
+from par_ppl.contract import ITEM_SCORES, RATING
+from par_ppl.data import PADDED, CovariateWanted, Data
+from par_ppl.encoding import Encoding
+from par_ppl.errors import InputError, ModelError
+from par_ppl.program import Free, Model, Program, trace
+from par_ppl.sites import Message, Site, base_of, constrain, is_latent, link_of, support_of
+from par_ppl.start import run_at_centre
+from par_ppl.words import Counts, Words
+
+# No model has these sizes by chance, so an axis's length tells which dimension it is.
+PROBE = {"user": 10_007, "item": 10_009, "review": 10_037, "word": 10_039}
+
+
+def inspect(
+    model: Model, options: Mapping[str, Any], encoding: Encoding, reviews: pd.DataFrame | None = None
+) -> tuple[Program, Encoding]:
+    """The program, and the encoding with the covariates that the model asked `reviews` for."""
+    try:
+        python_inspect.signature(model).bind(None, **options)
+    except TypeError as error:
+        names = list(python_inspect.signature(model).parameters)[1:]
+        raise InputError(f"The model {error}. Its options are: {', '.join(names) or 'none'}.") from None
+    model = partial(model, **options)
+    while True:
+        no_rows = pd.DataFrame(columns=list({"user", "item", "rating"} | {c.column for c in encoding.covariates}))
+        probe = data_module.build(encoding, no_rows, lowering="xla", sizes=PROBE)
+        try:
+            sites, free = _find_sites(model, probe, encoding)
+            break
+        except CovariateWanted as wanted:
+            if reviews is None:
+                raise InputError(f"That is not the model that was fitted: it asks for {wanted.column!r}.") from None
+            encoding = encoding.with_covariate(reviews, wanted.column, wanted.kind)
+    return _find_dependencies(Program(model, sites), free, probe), encoding
+
+
+def _find_sites(model: Model, probe: Data, encoding: Encoding) -> tuple[dict[str, Site], Free]:
+    sites: dict[str, Site] = {}
+
+    def run(data: Data) -> Free:
+        free, messages = run_at_centre(model, data)
+        declared = {name: _declared_dims(msg) for name, msg in messages.items()}
+        sizes = {c.column: len(c.labels) for c in encoding.covariates if c.labels}
+        for name, dims in declared.items():
+            sizes |= {dim: size for dim, size in zip(dims, _shape(messages[name]), strict=True) if dim}
+        for name, msg in messages.items():
+            dims = _complete_dims(name, declared[name], _shape(msg), sizes)
+            sites[name] = _site(msg, dims)
+        return free
+
+    free = jax.eval_shape(run, probe)
+    if not free:
+        raise ModelError("The model has no latent site, so there is nothing to fit.")
+    return sites, free
+
+
+def _site(msg: Message, dims: tuple[str, ...]) -> Site:
+    name, is_words = msg["name"], isinstance(msg.get("fn"), Words)
+    if (name == RATING or is_words) and not (msg.get("is_observed") and dims == ("review",)):
+        raise ModelError(f"Site {name!r} must be observed, once for each review, in the review plate.")
+    if not is_latent(msg):
+        return Site(name, "observed" if msg["type"] == "sample" else "deterministic", dims, is_words=is_words)
+    if late := {"user", "item", "review"}.intersection(dims[1:]):
+        raise ModelError(f"Site {name!r} has the axes {dims}. Its {late.pop()} axis must come first: reorder its plates.")
+    return Site(name, "latent", dims, link_of(support_of(msg)))
+
+
+def _shape(msg: Message) -> tuple[int, ...]:
+    if msg["type"] == "sample" and not is_latent(msg):
+        return msg["fn"].shape()
+    return jnp.shape(msg["value"])
+
+
+def _declared_dims(msg: Message) -> list[str | None]:
+    shape = _shape(msg)
+    by_size = {size: dim for dim, size in PROBE.items()}
+    names = [by_size.get(size) for size in shape]
+    for frame in msg["cond_indep_stack"]:
+        if frame.name in PROBE and frame.size != PROBE[frame.name]:
+            raise ModelError(f"The plate {frame.name!r} must have the size data.n_{frame.name}s.")
+        if msg["type"] == "sample":
+            axis = frame.dim - msg["fn"].event_dim
+            names[axis] = names[axis] or frame.name
+    given = msg.get("infer", {}).get("dims", ())
+    if len(given) > len(shape):
+        raise ModelError(f"Site {msg['name']!r} has {len(shape)} axes, but its dims name {len(given)}.")
+    for axis, dim in enumerate(given, -len(given)):
+        names[axis] = names[axis] if names[axis] in PADDED else dim
+    return names
+
+
+def _complete_dims(
+    site: str, declared: list[str | None], shape: tuple[int, ...], sizes: dict[str, int]
+) -> tuple[str, ...]:
+    """An axis with no name takes that of the only dimension with its length."""
+
+    def guess(axis: int) -> str:
+        matches = [dim for dim, size in sizes.items() if size == shape[axis] and dim not in declared]
+        if site == ITEM_SCORES and "aspect" in matches:
+            return "aspect"
+        return matches[0] if len(matches) == 1 and shape.count(shape[axis]) == 1 else f"axis_{axis}"
+
+    return tuple(dim or guess(axis) for axis, dim in enumerate(declared))
+
+
+def _find_dependencies(program: Program, free: Free, probe: Data) -> Program:
+    @jax.jit
+    def outputs(free: Free, data: Data) -> dict[str, dict[str, Any]]:
+        found: dict[str, dict[str, Any]] = {"inputs": {}, "spreads": {}, "weights": {}, "values": {}}
+        for name, msg in program.run(free, data).items():
+            if msg["type"] == "deterministic":
+                found["values"][name] = msg["value"]
+            elif isinstance(msg["fn"], Words):
+                found["weights"][name] = [msg["fn"].weights, msg["fn"].counted, msg["scale"]]
+                found["inputs"][name] = [found["weights"][name][0], msg["fn"].topics]
+            elif msg["type"] == "sample":
+                found["inputs"][name] = [jnp.asarray(leaf, float) for leaf in jax.tree.leaves(msg["fn"])]
+                found["spreads"][name] = _spreads(base_of(msg["fn"]))
+        return found
+
+    per_review = {name: getattr(probe, name) for name in ("user", "item", "rating", "rated", "covariates")}
+
+    def provenance(function: Any) -> Any:
+        def call(**inputs: Any) -> Any:
+            data = replace(probe, **{name: inputs.pop(f"data.{name}") for name in per_review})
+            return function(inputs, data)
+
+        return eval_provenance(call, **free, **{f"data.{name}": value for name, value in per_review.items()})
+
+    def union(tree: Any) -> frozenset[str]:
+        return frozenset().union(*jax.tree.leaves(tree))
+
+    def is_nonlinear(name: str) -> bool:
+        def slopes(free: Free, data: Data) -> Any:
+            return jax.jacfwd(lambda x: outputs(free | {name: x}, data)["inputs"])(free[name])
+
+        return not union(provenance(slopes)).isdisjoint(free)
+
+    found = provenance(outputs)
+    scales = frozenset(
+        name
+        for name, site in program.latent.items()
+        if set(site.dims).isdisjoint(PADDED)
+        and (site.link == "log" or name in union(found["spreads"]) or (not site.dims and is_nonlinear(name)))
+    )
+    parents = {name: union(tree) & frozenset(free) for name, tree in (found["inputs"] | found["values"]).items()}
+    varies_with = {
+        name
+        for name in union(found["weights"])
+        if name.startswith("data.") or "review" in program.sites[name].dims
+    }
+    merge_by = next((dim for dim in ("item", "user") if varies_with == {f"data.{dim}"}), None)
+    return Program(program.model, program.sites, parents, scales, merge_by, _fingerprint(program, free, probe))
+
+
+def _spreads(fn: dist.Distribution) -> list[Any]:
+    """The arguments that set a distribution's spread, such as a scale, a concentration or a covariance."""
+    matrices = constraints.lower_cholesky, constraints.positive_definite
+    return [
+        value
+        for name, value in fn.get_args().items()
+        if link_of(fn.arg_constraints[name]) == "log" or fn.arg_constraints[name] in matrices
+    ]
+
+
+def _fingerprint(program: Program, free: Free, probe: Data) -> str:
+    def density(free: Free, data: Data) -> Any:
+        return program.log_terms(free, data, defaultdict(lambda: Counts(jnp.ones((1, 1)), jnp.ones((1, 1)))))
+
+    traced = jax.make_jaxpr(density)(free, probe)
+    digest = hashlib.sha256(f"{traced}{program.sites}".encode())
+    for constant in traced.consts:
+        digest.update(np.asarray(constant).tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,200 @@
+"""Ratings for pairs of a user and an item, from any model that keeps the contract.
+
+The model is run as if each pair had a user and an item of its own. Their rows are drawn from the
+fit's Gaussian approximation or, for an unknown id, from the prior. All pairs share the same draws,
+so a pair's prediction does not depend on what else is asked.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro.distributions as dist
+import pandas as pd
+from jax import Array
+
+from par_ppl import columns, models
+from par_ppl import data as data_module
+from par_ppl.contract import RATING
+from par_ppl.data import Data
+from par_ppl.errors import InputError, ModelError
+from par_ppl.inspection import inspect
+from par_ppl.program import Program, trace
+from par_ppl.results import Fit
+from par_ppl.sites import Message, base_of
+from par_ppl.tables import Z, moved
+
+DRAWS = 128  # at least
+CHUNK = 2048  # pairs at a time, which keeps their rows in the cache through all the draws
+
+
+def predict(fit: Fit, pairs: Any, named: Mapping[str, str | None]) -> pd.DataFrame:
+    frame = pairs if isinstance(pairs, pd.DataFrame | Mapping) else pd.DataFrame(list(pairs), columns=["user", "item"])
+    frame = columns.standardise(pd.DataFrame(frame), named, required=("user", "item"), roles=("user", "item"))
+    frame = frame.drop(columns=frame.columns.intersection(["rating"])).assign(rating=np.nan)
+    program = _program(fit)
+    whole = data_module.build(fit.encoding, frame, lowering="xla", sizes={"review": -(-max(len(frame), 1) // CHUNK) * CHUNK})
+    own = np.arange(CHUNK, dtype=np.int32)
+    template = data_module.build(fit.encoding, frame.iloc[:0], lowering="xla", sizes=_sizes(fit))
+    template = replace(template, user=own, item=own, record_inner_sites=False)
+
+    shared = {name: fit.tables[name].value for name in fit.latent if _side(program, name) is None}
+    tables = {name: fit.tables[name] for name in fit.latent if name not in shared}
+    shared = jax.device_put(shared)
+    noise = _noise({name: table.value.shape[1:] for name, table in tables.items()})
+    links = tuple((name, table.link) for name, table in tables.items())
+    observed = fresh = None
+    parts = []
+    for start in range(0, whole.n_reviews, CHUNK):
+        chunk = slice(start, start + CHUNK)
+        codes = {"user": whole.user[chunk], "item": whole.item[chunk], "review": np.full(CHUNK, -1)}
+        rows = {}
+        for name, table in tables.items():
+            code = codes[table.dims[0]]
+            rows[name] = table.value[code], table.spread[code], code >= 0
+        data = replace(template, covariates={name: value[chunk] for name, value in whole.covariates.items()})
+        if fresh is None:
+            ladder = _ladder(fit, data)
+            observed, fresh = _prepare(program, shared | {name: row[0] for name, row in rows.items()}, noise, ladder)
+            observed = np.asarray(observed)[: len(fit.encoding.ratings)]
+            if (np.diff(observed) <= 0).any():
+                raise ModelError(f"To predict, what site {RATING!r} observes must rise with the rating.")
+        parts.append(_predict(program, links, shared, rows, noise, fresh, data, observed, np.array(fit.encoding.ratings)))
+
+    prediction, low, high = np.concatenate(parts, -1, dtype=float)[:, : len(frame)]
+    if np.isnan(prediction).any():
+        raise ModelError(f"The distribution of site {RATING!r} has no mean, so it cannot be used to predict.")
+    least, most = fit.encoding.ratings[0], fit.encoding.ratings[-1]
+    return frame[["user", "item"]].assign(
+        prediction=prediction.clip(least, most),
+        low=np.minimum(low, prediction).clip(least, most),
+        high=np.maximum(high, prediction).clip(least, most),
+        known_user=whole.user[: len(frame)] >= 0,
+        known_item=whole.item[: len(frame)] >= 0,
+    )
+
+
+def _sizes(fit: Fit) -> dict[str, int]:
+    return {"user": CHUNK, "item": CHUNK, "review": CHUNK, "word": len(fit.encoding.labels["word"])}
+
+
+def _side(program: Program, name: str) -> str | None:
+    rows = program.sites[name].rows
+    return None if rows == "word" else rows
+
+
+def _program(fit: Fit) -> Program:
+    model = fit.model
+    if model is None and fit.built_in and fit.model_name in models.__all__:
+        model = getattr(models, fit.model_name)
+    if model is None:
+        raise InputError(
+            f"This fit is of your own model, {fit.model_name}, and a fit file holds no code. Pass the model "
+            "again: --model FILE.py:NAME, or pp.load(path, model=...)."
+        )
+    if fit.unsaved_options:
+        raise InputError(f"The file could not hold these options; pass them to pp.load: {', '.join(fit.unsaved_options)}.")
+    program, _ = inspect(model, fit.options, fit.encoding)
+    ours = {name: site.dims for name, site in program.latent.items()}
+    if different := {name for name, _ in ours.items() ^ {(n, fit.tables[n].dims) for n in fit.latent}}:
+        raise InputError(f"That is not the model that was fitted: they differ in {', '.join(sorted(different))}.")
+    if RATING not in program.sites or not fit.encoding.ratings:
+        lack = "its corpus had no ratings" if RATING in program.sites else f"it has no site called {RATING!r}"
+        raise InputError(f"This fit of {fit.model_name} cannot predict: {lack}.")
+    return program
+
+
+def _noise(shapes: dict[str, tuple[int, ...]]) -> dict[str, np.ndarray]:
+    """Normal draws for one row of each site, with mean exactly 0 and covariance exactly the identity."""
+    sizes = [int(np.prod(shape)) for shape in shapes.values()]
+    half = max(DRAWS // 2, sum(sizes))
+    basis = np.linalg.qr(np.random.default_rng(0).standard_normal((half, sum(sizes))))[0] * half**0.5
+    parts = np.split(np.concatenate([basis, -basis]), np.cumsum(sizes), -1)
+    return {name: part.reshape(-1, *shape) for (name, shape), part in zip(shapes.items(), parts, strict=False)}
+
+
+def _ladder(fit: Fit, data: Data) -> Data:
+    """Data that holds each rating in turn, to see what the model makes of it: a level, a z-score..."""
+    ratings = np.resize(fit.encoding.ratings, CHUNK)
+    levels = {"levels:rating": np.resize(np.arange(len(fit.encoding.ratings), dtype=np.int32), CHUNK)}
+    covariates = {name: levels.get(name, value) for name, value in data.covariates.items()}
+    return replace(data, rating=ratings, rated=np.ones(CHUNK, bool), covariates=covariates)
+
+
+@jax.jit
+def _prepare(program: Program, values: dict[str, Array], noise: dict[str, Array], data: Data) -> tuple[Array, dict[str, Array]]:
+    """What the rating site observes, and draws of a new row from each prior that all rows share.
+
+    The draws are moved to have the prior's own mean, which is most of what a prediction needs.
+    """
+    sites = trace(program.model, data, lambda msg: values[msg["name"]])
+    fresh = {}
+    for number, (name, draws) in enumerate(noise.items()):
+        fn = base_of(sites[name]["fn"])
+        if fn is None or isinstance(fn, dist.Normal) or len(fn.shape()) >= draws.ndim:
+            continue
+        rows = fn.sample(jax.random.key(number), draws.shape[: draws.ndim - len(fn.shape())])
+        if isinstance(fn, dist.Dirichlet):
+            for _ in range(8):
+                rows *= fn.mean / rows.mean(0)
+                rows /= rows.sum(-1, keepdims=True)
+        elif program.sites[name].link == "identity" and hasattr(fn, "loc"):
+            rows += fn.loc - rows.mean(0)
+        fresh[name] = rows
+    return sites[RATING]["value"], fresh
+
+
+@partial(jax.jit, static_argnames="links")
+def _predict(
+    program: Program,
+    links: tuple[tuple[str, str], ...],
+    shared: dict[str, Array],
+    rows: dict[str, tuple[Array, Array, Array]],
+    noise: dict[str, Array],
+    fresh: dict[str, Array],
+    data: Data,
+    observed: Array,
+    ratings: Array,
+) -> Array:
+    """The mean and the interval of each pair's rating."""
+
+    def rating(noise: dict[str, Array], fresh: dict[str, Array], key: Array) -> dist.Distribution:
+        def value_of(msg: Message) -> Array:
+            name, fn = msg["name"], base_of(msg["fn"])
+            if name in shared:
+                return shared[name]
+            (value, spread, known), link = rows[name], dict(links)[name]
+            if msg["type"] == "param":
+                new = msg["args"][0]
+            elif isinstance(fn, dist.Normal):
+                new = fn.loc + fn.scale * noise[name]
+            else:
+                new = fresh[name] if name in fresh else msg["fn"].sample(jax.random.fold_in(key, list(rows).index(name)))
+            old = value if link == "count" else moved(value, spread * noise[name], link, jnp)
+            return jnp.where(known.reshape(-1, *(1,) * (value.ndim - 1)), old, new)
+
+        return trace(program.model, data, value_of)[RATING]["fn"]
+
+    def summarise(draw: Any) -> dict[str, Array]:
+        fn = rating(*draw)
+        if fn.has_enumerate_support:
+            outcomes = fn.enumerate_support(expand=False)
+            return {"outcomes": outcomes.ravel(), "probabilities": jnp.exp(fn.log_prob(outcomes))}
+        return {"mean": fn.mean, "variance": fn.variance}
+
+    def as_rating(x: Array) -> Array:
+        return jnp.interp(x, observed, ratings)
+
+    count = len(next(iter(noise.values()))) if noise else 1
+    draws = jax.lax.map(summarise, (noise, fresh, jax.random.split(jax.random.key(0), count)))
+    if "outcomes" in draws:
+        points, probabilities = as_rating(draws["outcomes"][0]), draws["probabilities"].mean(0)
+        below = jnp.cumsum(probabilities, 0)
+        return jnp.stack([points @ probabilities, *(points[jnp.sum(below < q, 0)] for q in (0.05, 0.95))])
+    mean = draws["mean"].mean(0)
+    reach = jnp.nan_to_num(Z * jnp.sqrt(draws["variance"].mean(0) + draws["mean"].var(0)), nan=jnp.inf)
+    return jnp.where(jnp.isnan(mean), jnp.nan, as_rating(jnp.stack([mean, mean - reach, mean + reach])))

@@ -1,0 +1,147 @@
+"""A model function with its options, run at given values of its latent sites, and its density."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpyro
+import numpyro.distributions as dist
+from jax import Array
+from jax.scipy.special import gammaln
+from numpyro import handlers
+
+from par_ppl.contract import RATING
+from par_ppl.data import PADDED, Data
+from par_ppl.sites import Message, Site, base_of, constrain, is_latent, support_of
+from par_ppl.words import Counts, Words
+
+type Model = Callable[..., Any]
+type Free = dict[str, Array]
+"""The latent sites as unconstrained numbers."""
+
+LOG_OF_PADDING = -60.0  # the log probability of a word that only pads the vocabulary
+
+
+def trace(model: Model, data: Data, value_of: Callable[[Message], Any]) -> dict[str, Message]:
+    """Run a model with `value_of` supplying each latent site."""
+
+    def substitute(msg: Message) -> Any:
+        return value_of(msg) if is_latent(msg) else None
+
+    # numpyro's checks turn rounding in a long simplex into -inf. `Words.faults` does ours.
+    with numpyro.validation_enabled(False):
+        sites = handlers.trace(handlers.substitute(model, substitute_fn=substitute)).get_trace(data)
+    return {name: msg for name, msg in sites.items() if msg["type"] != "plate"}
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Program:
+    """What inference works on. Built by `inspection.inspect`.
+
+    Two programs are equal when their models compute the same thing. So a compiled step is reused
+    for a second fit, but not after an edit to the model or to a global that it reads.
+    """
+
+    model: Model = field(compare=False)
+    sites: Mapping[str, Site] = field(compare=False)
+    parents: Mapping[str, frozenset[str]] = field(compare=False, default_factory=dict)
+    """The latent sites that each other site's distribution or value depends on."""
+    scales: frozenset[str] = frozenset()
+    """The latent sites that set how far others spread, and so have no useful joint mode with them."""
+    merge_by: str | None = None
+    """"item" or "user", if the words' mixture weights depend on that id alone."""
+    fingerprint: str = ""
+
+    @property
+    def latent(self) -> dict[str, Site]:
+        return {name: site for name, site in self.sites.items() if site.role == "latent"}
+
+    @property
+    def word_sites(self) -> list[str]:
+        return [name for name, site in self.sites.items() if site.is_words]
+
+    def run(self, free: Free, data: Data) -> dict[str, Message]:
+        """The trace at `free`, whose simplex sites must be normalised."""
+        quiet = replace(data, record_inner_sites=False)
+        return trace(self.model, quiet, lambda msg: constrain(support_of(msg), free[msg["name"]])[0])
+
+    def normalise(self, free: Free, data: Data) -> Free:
+        """Shift the simplex sites' free numbers to be log probabilities."""
+
+        def log_softmax(site: Site, logits: Array) -> Array:
+            if site.dims[-1] != "word":
+                return jax.nn.log_softmax(logits)
+            real = data.count("word")
+            return jnp.where(real, jax.nn.log_softmax(jnp.where(real, logits, -jnp.inf)), LOG_OF_PADDING)
+
+        return {
+            name: log_softmax(self.sites[name], value) if self.sites[name].link == "softmax" else value
+            for name, value in free.items()
+        }
+
+    def loss(self, free: Free, data: Data) -> Array:
+        """The negative log density of the free numbers. For a precise value, sum `log_terms` in float64."""
+        return -total(self.log_terms(self.normalise(free, data), data))
+
+    def log_terms(self, free: Free, data: Data, counts: Mapping[str, Counts] | None = None) -> dict[str, Array]:
+        """Each site's part of the log density at normalised `free`, summed down to its first axis.
+
+        With `counts`, words contribute `Words.lower_bound` in place of their likelihood.
+        """
+        return self.terms_of(self.run(free, data), free, data, counts)
+
+    def terms_of(
+        self, sites: Mapping[str, Message], free: Free, data: Data, counts: Mapping[str, Counts] | None = None
+    ) -> dict[str, Array]:
+        terms = {}
+        for name, msg in sites.items():
+            if msg["type"] != "sample":
+                continue
+            site = self.sites[name]
+            if site.is_words:
+                term = msg["fn"].lower_bound(counts[name]) if counts is not None else msg["fn"].log_prob(msg["value"])
+            else:
+                term = _log_prob(site, msg, free.get(name), data)
+            if msg["scale"] is not None:
+                term *= jnp.expand_dims(msg["scale"], range(len(msg["fn"].batch_shape) - term.ndim, 0))
+            times = self.counted(site, term.ndim, data) * (data.rated if name == RATING else 1)
+            term = jnp.where(times > 0, times * term, 0)
+            terms[name] = term.sum(range(1, term.ndim))
+        return terms
+
+    def counted(self, site: Site, ndim: int, data: Data) -> Array:
+        """How many times each cell of the site's first `ndim` axes counts; 0 for padding."""
+        times = jnp.ones((1,) * ndim)
+        for axis, dim in enumerate(site.dims[:ndim]):
+            if dim in PADDED:
+                times *= data.count(dim).reshape(-1, *(1,) * (ndim - axis - 1))
+        return times
+
+    def words(self, free: Free, data: Data) -> dict[str, Words]:
+        sites = self.run(free, data)
+        return {name: sites[name]["fn"] for name in self.word_sites}
+
+    def expected_counts(self, free: Free, data: Data) -> dict[str, Counts]:
+        return {name: words.expected_counts(data.words) for name, words in self.words(free, data).items()}
+
+
+def total(terms: Mapping[str, Array]) -> Array:
+    return sum((term.sum() for term in terms.values()), jnp.zeros(()))
+
+
+def _log_prob(site: Site, msg: Message, free: Array | None, data: Data) -> Array:
+    """The site's log density, with a value for each cell that its distribution can tell apart."""
+    fn = base_of(msg["fn"])
+    shape = msg["fn"].shape()[: len(msg["fn"].shape()) - fn.event_dim]
+    if free is None:
+        return jnp.broadcast_to(fn.log_prob(msg["value"]), shape)
+    if isinstance(fn, dist.Dirichlet):
+        # Written out so that it can leave out padding, and never takes the logarithm of an underflow.
+        real = data.count("word") if site.dims[-1] == "word" else True
+        alpha = real * fn.concentration
+        return (alpha * free).sum(-1) + gammaln(alpha.sum(-1)) - (real * gammaln(fn.concentration)).sum(-1)
+    jacobian = constrain(msg["fn"].support, free)[1]
+    return fn.log_prob(msg["value"]) + jacobian.sum(range(len(shape), jacobian.ndim))

@@ -1,0 +1,81 @@
+"""A model's sites: what each is, and how a latent one maps to and from free real numbers."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import jax.numpy as jnp
+import numpyro.distributions as dist
+from jax import Array
+from numpyro.distributions import biject_to, constraints
+
+from par_ppl.data import PADDED
+
+type Message = dict[str, Any]
+type Link = Literal["identity", "log", "logit", "softmax", "other"]
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    role: Literal["latent", "observed", "deterministic"]
+    dims: tuple[str, ...]
+    link: Link = "identity"
+    """How a latent site's value maps to free numbers."""
+    is_words: bool = False
+
+    @property
+    def rows(self) -> str | None:
+        """The padded dimension that the site's first axis runs along, if any."""
+        return self.dims[0] if self.dims and self.dims[0] in PADDED else None
+
+
+def is_latent(msg: Message) -> bool:
+    return msg["type"] == "param" or (msg["type"] == "sample" and not msg["is_observed"])
+
+
+def support_of(msg: Message) -> constraints.Constraint:
+    return msg["kwargs"].get("constraint", constraints.real) if msg["type"] == "param" else msg["fn"].support
+
+
+def link_of(support: constraints.Constraint) -> Link:
+    while isinstance(support, constraints.independent):
+        support = support.base_constraint
+    links: list[tuple[Any, Link]] = [
+        (constraints.real, "identity"),
+        (constraints.positive, "log"),
+        (constraints.nonnegative, "log"),
+        (constraints.unit_interval, "logit"),
+        (constraints.simplex, "softmax"),
+    ]
+    return next((link for known, link in links if type(support) is type(known)), "other")
+
+
+def constrain(support: constraints.Constraint, free: Array) -> tuple[Array, Array]:
+    """The value, and the log Jacobian of the map to it.
+
+    A simplex's free numbers are its logarithms. In that basis a Dirichlet has a mode whatever its
+    concentration, and the mode is what EM gives with the concentration as a pseudo-count.
+    """
+    if link_of(support) == "softmax":
+        return jnp.exp(free), free.sum(-1)
+    while isinstance(support, constraints.independent):
+        support = support.base_constraint
+    transform = biject_to(support)
+    value = transform(free)
+    return value, transform.log_abs_det_jacobian(free, value)
+
+
+def unconstrain(support: constraints.Constraint, value: Array) -> Array:
+    return jnp.log(value) if link_of(support) == "softmax" else biject_to(support).inv(value)
+
+
+def unit_of(msg: Message) -> Array | float:
+    """The size of a typical move in a site's free numbers: its prior's scale if it is real, or else 1."""
+    return getattr(base_of(msg["fn"]), "scale", 1.0) if link_of(support_of(msg)) == "identity" else 1.0
+
+
+def base_of(fn: dist.Distribution) -> dist.Distribution:
+    """The distribution without its `expand` and `to_event`."""
+    while isinstance(fn, dist.Independent | dist.ExpandedDistribution):
+        fn = fn.base_dist
+    return fn

@@ -1,0 +1,65 @@
+"""Where a fit starts: near the centre of each site's prior."""
+
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro.distributions as dist
+from jax import Array
+from numpyro.distributions import biject_to
+
+from par_ppl.data import Data
+from par_ppl.errors import ModelError
+from par_ppl.program import Free, Model, Program, trace
+from par_ppl.sites import Message, base_of, constrain, link_of, support_of, unconstrain, unit_of
+
+import os
+JITTER = {"softmax": float(os.environ.get("JS",1.0)), "identity": float(os.environ.get("JI",0.1))}  # in units; enough to tell topics apart
+
+
+def centre(msg: Message) -> Array:
+    """A site's free numbers at its prior mean, or at 0 where it has none."""
+    support = support_of(msg)
+    if support.is_discrete:
+        raise ModelError(
+            f"Site {msg['name']!r} is discrete, and only the sites inside word() are summed out. "
+            "Move it there, or observe it, or make it continuous."
+        )
+    if msg["type"] == "param":
+        return unconstrain(support, jnp.asarray(msg["args"][0], float))
+    shape, fn = msg["fn"].shape(msg["kwargs"].get("sample_shape", ())), base_of(msg["fn"])
+    try:
+        free = unconstrain(support, jnp.broadcast_to(jnp.asarray(fn.mean, float), shape))
+    except NotImplementedError:
+        return jnp.zeros(shape if link_of(support) == "softmax" else biject_to(support).inverse_shape(shape))
+    middle = getattr(fn, "loc", 0.0) if link_of(support) == "identity" else 0.0
+    return jnp.where(jnp.isfinite(free), free, middle)
+
+
+@jax.jit
+def _centres_and_units(program: Program, data: Data) -> tuple[Free, Free]:
+    free, sites = run_at_centre(program.model, data)
+    return free, {name: jnp.asarray(unit_of(sites[name])) for name in free}
+
+
+def run_at_centre(model: Model, data: Data) -> tuple[Free, dict[str, Message]]:
+    free = {}
+
+    def value_of(msg: Message) -> Array:
+        free[msg["name"]] = centre(msg)
+        return constrain(support_of(msg), free[msg["name"]])[0]
+
+    return free, trace(model, replace(data, record_inner_sites=False), value_of)
+
+
+def start(program: Program, data: Data, seed: int) -> dict[str, np.ndarray]:
+    """The noise comes from numpy, so that it needs no compiling and is the same on every device."""
+    centres, units = jax.device_get(_centres_and_units(program, data))
+    rng = np.random.default_rng(seed)
+    free = {}
+    for name, site in program.latent.items():
+        jitter = 0 if name in program.scales else JITTER.get(site.link, 0) * units[name]
+        noise = rng.standard_normal(centres[name].shape, np.float32)
+        free[name] = (centres[name] + jitter * noise).astype(centres[name].dtype)
+    return free

@@ -1,0 +1,129 @@
+"""The fit file: a zip of one JSON header and plain `.npy` arrays. docs/files.md has the format."""
+
+import io
+import json
+import os
+import shutil
+import uuid
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from par_ppl.encoding import Covariate, Encoding
+from par_ppl.errors import InputError
+from par_ppl.tables import Table
+
+FORMAT = 1
+HEADER = "par-ppl.json"
+PLAIN_FIELDS = ("model_name", "built_in", "method", "seed", "status", "steps", "losses", "notes", "latent")
+
+
+def write(path: str | os.PathLike[str], fit: dict[str, Any]) -> None:
+    arrays: list[np.ndarray] = []
+
+    def member(array: Any) -> str:
+        arrays.append(np.asarray(array))
+        return f"{len(arrays) - 1}.npy"
+
+    header = {"format": FORMAT} | {name: fit[name] for name in PLAIN_FIELDS}
+    header |= {"options": {}, "unsaved_options": list(fit["unsaved_options"])}
+    for name, value in fit["options"].items():
+        try:
+            header["options"][name] = _pack(value, member)
+        except TypeError:
+            header["unsaved_options"].append(name)
+    encoding: Encoding = fit["encoding"]
+    header["encoding"] = vars(encoding) | {
+        "labels": {dim: labels.tolist() for dim, labels in encoding.labels.items()},
+        "covariates": [asdict(covariate) for covariate in encoding.covariates],
+    }
+    header["tables"] = {
+        name: {"dims": table.dims, "link": table.link, "value": member(table.value), "spread": member(table.spread)}
+        for name, table in fit["tables"].items()
+    }
+    with _replacing(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header), zipfile.ZIP_DEFLATED, 1)
+        for number, array in enumerate(arrays):
+            with archive.open(f"{number}.npy", "w", force_zip64=True) as out:
+                np.save(out, array, allow_pickle=False)
+
+
+def read(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        with zipfile.ZipFile(Path(path).expanduser()) as archive:
+            header = json.loads(archive.read(HEADER))
+            if header["format"] > FORMAT:
+                raise InputError(f"{path} has format {header['format']}, from a newer par-ppl. Upgrade to open it.")
+
+            def member(name: str) -> np.ndarray:
+                return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+
+            encoding = header["encoding"] | {
+                "labels": {dim: pd.Index(labels) for dim, labels in header["encoding"]["labels"].items()},
+                "covariates": tuple(Covariate(**covariate) for covariate in header["encoding"]["covariates"]),
+            }
+            return {name: header[name] for name in (*PLAIN_FIELDS, "unsaved_options")} | {
+                "options": {name: _unpack(value, member) for name, value in header["options"].items()},
+                "encoding": Encoding(**encoding),
+                "tables": {
+                    name: Table(tuple(table["dims"]), member(table["value"]), member(table["spread"]), table["link"])
+                    for name, table in header["tables"].items()
+                },
+            }
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}. {error.strerror or error}.") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{path} is not a par-ppl fit, or is damaged ({error}).") from None
+
+
+def _pack(value: Any, member: Callable[[Any], str]) -> Any:
+    """An option as JSON. A container is tagged with its type, so that it comes back as it was."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if type(value) in (list, tuple, dict):
+        items = value.items() if isinstance(value, dict) else value
+        return {type(value).__name__: [_pack(item, member) for item in items]}
+    if hasattr(value, "__array_namespace__") and np.asarray(value).dtype.kind in "biuf":
+        return {"array": member(value)}
+    raise TypeError
+
+
+def _unpack(value: Any, member: Callable[[str], np.ndarray]) -> Any:
+    if not isinstance(value, dict):
+        return value
+    [(tag, content)] = value.items()
+    if tag == "array":
+        return member(content)
+    return {"list": list, "tuple": tuple, "dict": dict}[tag](_unpack(item, member) for item in content)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file beside `path` that takes its place once it is whole and on the disk."""
+    path = path.expanduser().resolve()
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        if path.exists() and not path.is_file():
+            raise OSError("It is not a regular file")
+        with temporary.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, temporary)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}. {error.strerror or error}.") from None
+    finally:
+        temporary.unlink(missing_ok=True)

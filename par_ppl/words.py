@@ -1,0 +1,195 @@
+"""The primitive for declared words, and the distribution that it observes."""
+
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from par_ppl.data import Data
+from par_ppl.enumeration import Branch, Draw, enumerate_draws
+from par_ppl.errors import ModelError
+from par_ppl.kernel import Bag, log_likelihood
+from par_ppl.kernel.bag import FLOOR
+
+TOLERANCE = 1e-3  # on a sum of probabilities
+
+
+def observe_words(name: str, word: Draw, data: Data, *, per: Literal["word"] = "word") -> None:
+    """Observe each review's words, inside the review plate. `word()` says how one of them is drawn.
+
+    `word()` draws any finite discrete sites, and returns a table of topics and an index into it.
+    It is run once for each value of its sites, so `if y == 0:` works. The exception is the site
+    named "z", which holds all its values at once, as an array.
+
+    The sites are summed out. The trace gets, under each one's name, the expected number of the
+    review's words that took each of its values.
+    """
+    if per != "word":
+        raise ModelError(f"The sites in word() can be drawn per 'word', not per {per!r}.")
+    branches, tables = enumerate_draws(word, data.n_reviews)
+    if any(table.shape[-1] != data.n_words for table in tables):
+        raise ModelError("The last axis of a table that word() returns must have the length data.n_words.")
+    topics = jnp.concatenate([table.reshape(-1, data.n_words) for table in tables])
+    # Whatever a table gives to the vocabulary's padding goes back to the real words.
+    real = data.count("word")
+    topics = real * topics / (1 - jnp.sum(~real * topics, -1, keepdims=True))
+    words = Words(branches, topics, data.words, data.n_tokens)
+    if data.record_inner_sites:
+        for site, counts in words.inner_counts(data.words).items():
+            numpyro.deterministic(site, counts)
+    numpyro.sample(name, words, obs=data.words)
+
+
+class Counts(NamedTuple):
+    """How many words each topic is expected to have produced."""
+
+    by_review: Float[Array, "review topic"]
+    by_word: Float[Array, "topic word"]
+
+
+class Words(dist.Distribution):
+    """For each review, a given number of words, each from the review's own mixture of topics.
+
+    A value is a `Bag`. Its probability is that of the words in their order, so it has no
+    multinomial coefficient. `like` gives the reviews' lengths, and `capacity` bounds their sum.
+    """
+
+    support = dist.constraints.dependent(is_discrete=True, event_dim=0)
+    pytree_data_fields = ("branches", "topics", "like", "counted")
+    pytree_aux_fields = ("capacity",)
+
+    def __init__(
+        self,
+        branches: list[Branch],
+        topics: Float[Array, "topic word"],
+        like: Bag,
+        capacity: int,
+        counted: ArrayLike = True,
+    ) -> None:
+        self.branches, self.topics, self.like = branches, topics, like
+        self.capacity, self.counted = capacity, counted
+        super().__init__(batch_shape=like.ends.shape)
+
+    def mask(self, mask: ArrayLike) -> "Words":
+        return Words(self.branches, self.topics, self.like, self.capacity, jnp.logical_and(self.counted, mask))
+
+    @property
+    def weights(self) -> Float[Array, "review topic"]:
+        """The probability that one of a review's words comes from each topic."""
+        tables: dict[int, Array] = {}
+        for branch in self.branches:
+            if branch.rows is None:
+                part = jnp.pad(branch.probability, ((0, 0), (0, branch.size - branch.probability.shape[1])))
+            else:
+                reviews = jnp.arange(len(branch.probability))[:, None]
+                part = jnp.zeros((len(reviews), branch.size), branch.probability.dtype)
+                part = part.at[reviews, branch.rows].add(branch.probability, wrap_negative_indices=False)
+            tables[branch.offset] = tables[branch.offset] + part if branch.offset in tables else part
+        return jnp.concatenate(list(tables.values()), -1)
+
+    def faults(self) -> dict[str, Bool[Array, " review"]]:
+        """For each way in which `word()` can be wrong, the reviews where it is."""
+
+        def improper(p: Array) -> Array:
+            return (jnp.abs(p.sum(-1) - 1) > TOLERANCE) | (p < 0).any(-1)
+
+        out_of_range = jnp.zeros(self.batch_shape, bool)
+        for branch in self.branches:
+            if branch.rows is not None:
+                out_of_range |= ((branch.rows < 0) & (branch.probability > 0)).any(-1)
+        outcomes = jnp.concatenate([branch.probability for branch in self.branches], -1)
+        sites = ", ".join(dict.fromkeys(repr(site) for b in self.branches for site, _ in b.choices))
+        faults = {
+            "word() returned an index outside its table of topics": out_of_range,
+            f"the probabilities of {sites} in word() are negative or do not sum to 1": improper(outcomes),
+            "a topic's word probabilities are negative or do not sum to 1": improper(self.topics).any(),
+        }
+        return {message: jnp.broadcast_to(where, self.batch_shape) for message, where in faults.items()}
+
+    def log_prob(self, value: Bag) -> Float[Array, " review"]:
+        log_prob = log_likelihood(self.weights, self.topics, value)
+        if self._validate_args:
+            for message, where in self.faults().items():
+                if not isinstance(where, jax.core.Tracer) and where.any():
+                    raise ModelError(f"In the words' distribution, {message}.")
+                log_prob = jnp.where(where, jnp.nan, log_prob)
+        return jnp.where(self.counted, log_prob, 0)
+
+    def expected_counts(self, value: Bag) -> Counts:
+        weights, topics = jax.lax.stop_gradient((self.weights, self.topics))
+        d_weights, d_topics = _gradients(weights, topics, value)
+        return Counts(weights * d_weights, topics * d_topics)
+
+    def lower_bound(self, counts: Counts) -> Float[Array, " review"]:
+        """EM's bound on the gain in `log_prob` from the point where `counts` were taken.
+
+        It is for its derivatives at that point, of any order, which need no kernel. The topics'
+        part is shared among the reviews by their lengths.
+        """
+
+        def gain(counts: Array, now: Array) -> Array:
+            then = jax.lax.stop_gradient(now)
+            return counts * jnp.log1p((now - then) / jnp.maximum(then, FLOOR))
+
+        lengths = counts.by_review.sum(-1)
+        shared = gain(counts.by_word, self.topics).sum() * lengths / jnp.maximum(lengths.sum(), 1)
+        return jnp.where(self.counted, gain(counts.by_review, self.weights).sum(-1) + shared, 0)
+
+    def inner_counts(self, value: Bag) -> dict[str, Float[Array, "review value"]]:
+        """For each site of `word()`, how many of a review's words are expected to have taken each value."""
+        words = jax.lax.stop_gradient(self)
+        return words._share_out(slice(None), _gradients(words.weights, words.topics, value)[0])
+
+    def posterior(self, review: Int[Array, " n"], word: Int[Array, " n"]) -> dict[str, Float[Array, "n value"]]:
+        """For each site of `word()`, its distribution given that it led to `word` in `review`."""
+        likelihood = self.topics.T[word]
+        return self._share_out(review, likelihood / jnp.sum(self.weights[review] * likelihood, -1, keepdims=True))
+
+    def _share_out(self, review: Array | slice, ratio: Float[Array, "n topic"]) -> dict[str, Array]:
+        """Weigh each outcome's prior probability by its topic's likelihood ratio, and sum by site."""
+        parts: dict[str, list[Array]] = {}
+        for branch in self.branches:
+            rows = np.arange(branch.probability.shape[1]) if branch.rows is None else branch.rows
+            rows = jnp.broadcast_to(rows, branch.probability.shape)[review]
+            mass = branch.probability[review] * jnp.take_along_axis(ratio, branch.offset + rows, -1)
+            for site, choice in branch.choices:
+                part = mass if choice is None else jnp.pad(mass.sum(-1, keepdims=True), ((0, 0), (choice, 0)))
+                parts.setdefault(site, []).append(part)
+
+        def add(arrays: list[Array]) -> Array:
+            width = max(array.shape[1] for array in arrays)
+            return sum((jnp.pad(a, ((0, 0), (0, width - a.shape[1]))) for a in arrays), jnp.zeros(()))
+
+        return {site: add(arrays) for site, arrays in parts.items()}
+
+    def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Bag:
+        """A bag with one entry a word."""
+        if sample_shape:
+            keys = jax.random.split(key, sample_shape[0])
+            return jax.lax.map(lambda one: self.sample(one, sample_shape[1:]), keys)
+        ends = jnp.append(0, jnp.cumsum(self.like.counts.astype(jnp.int32)))[self.like.ends]
+        position = jnp.arange(self.capacity)
+        review = jnp.searchsorted(ends, position, side="right").clip(max=len(ends) - 1)
+        topic_key, word_key = jax.random.split(key)
+        words = _categorical(word_key, self.topics, _categorical(topic_key, self.weights, review))
+        return replace(self.like, ends=ends, words=words, counts=(position < ends[-1]).astype(jnp.float32))
+
+
+def _gradients(weights: Array, topics: Array, bag: Bag) -> tuple[Array, Array]:
+    return jax.grad(lambda *tables: log_likelihood(*tables, bag).sum(), (0, 1))(weights, topics)
+
+
+def _categorical(key: Array, table: Float[Array, "row value"], rows: Int[Array, " n"]) -> Int[Array, " n"]:
+    """One draw from each of `table[rows]`, by bisection, because that array would not fit in memory."""
+    cumulative = jnp.cumsum(table, -1)
+    target = jax.random.uniform(key, rows.shape) * cumulative[rows, -1]
+    below = jnp.zeros(rows.shape, jnp.int32)
+    for bit in reversed(range(table.shape[1].bit_length())):
+        trial = jnp.minimum(below + (1 << bit), table.shape[1] - 1)
+        below = jnp.where((trial > 0) & (cumulative[rows, trial - 1] <= target), trial, below)
+    return below
