@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from par_ppl.data import Data
+from par_ppl.data import INDEPENDENT, Data
 from par_ppl.program import Free, Program, total
 from par_ppl.words import Counts
 
@@ -66,16 +66,16 @@ class Hessian:
         product = jax.jvp(gradient, ({name: self.free[name] for name in tangent},), (tangent,))[1]
         return {name: self.to_grid(name, value) for name, value in product.items()}
 
-    def within_rows(self, direction: Grids) -> Grids:
+    def within_rows(self, direction: Grids, read: Iterable[str]) -> Grids:
         """The product with each row's own block of the Hessian, for sites that share their rows.
 
         Where the contract does not make rows independent they get random signs, so that what they
         share cancels on average.
         """
         name = next(iter(direction))
-        independent = self.program.sites[name].rows in ("user", "item", "review")
+        independent = self.program.sites[name].rows in INDEPENDENT
         signs = 1 if independent else random_signs(self.shape(name)[0], name)[:, None]
-        product = self.times({name: signs * grid for name, grid in direction.items()}, direction)
+        product = self.times({name: signs * grid for name, grid in direction.items()}, read)
         return {name: signs * grid for name, grid in product.items()}
 
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax.scipy.special import digamma
 from jaxtyping import Array
 
-from par_ppl.data import Data
+from par_ppl.data import INDEPENDENT, Data
 from par_ppl.inference.curvature import Hessian, random_signs, smooth_loss
 from par_ppl.program import Free, Program
 
@@ -73,41 +73,47 @@ def _governed(program: Program) -> list[str]:
 
 
 def _half_log_determinant(hessian: Hessian) -> Array:
-    """From the Hessian's diagonal and, to second order, from what users' biases share with items'.
+    """Of the governed sites' Hessian: its diagonal, less what two kinds of overlap count twice.
 
-    The diagonal alone would count an item's uncertainty against each of its reviewers, and drive
-    the users' scale to zero where most have one review. Wider sites are left out of the second
-    part, because their columns are nearly collinear and the series then diverges.
+    A row's bias (its first site with one column) overlaps with its other sites, which are taken
+    given the bias; or tastes would be shrunk away. Users' biases overlap with items', which is
+    taken to second order; or the users' scale would go to zero where most have one review.
     """
-    result = jnp.zeros(())
-    biases: dict[str | None, dict[str, Array]] = {}
+    plates: dict[str, list[str]] = {}
     for name in _governed(hessian.program):
-        columns = hessian.shape(name)[1]
         rows = hessian.program.sites[name].rows
-        probes = min(columns, max(PROBED_REVIEWS // hessian.data.n_reviews, 1)) if rows else columns
+        plates.setdefault(rows if rows in INDEPENDENT else name, []).append(name)
 
-        def logs(number: Array | int, name: str = name, stride: float = columns / probes) -> Array:
-            return jnp.log(_diagonal(hessian, name, jnp.int32(number * stride))[0])
+    result, bias_sds = jnp.zeros(()), {}
+    for plate, names in plates.items():
+        bias = next((name for name in names if hessian.shape(name)[1] == 1), None)
+        explained = {name: jnp.zeros(()) for name in names}
+        if bias:
+            response = hessian.within_rows({bias: jnp.ones(hessian.shape(bias))}, names)
+            usable = (hessian.counted(bias) > 0) & (response[bias] > 0)
+            curvature = jnp.where(usable, response[bias], 1)
+            result += jnp.log(curvature).sum() / 2
+            bias_sds[plate] = {bias: usable * jax.lax.rsqrt(curvature)}
+            explained = {name: response[name] ** 2 / curvature for name in names if name != bias}
+        for name, overlap in explained.items():
+            result += _log_diagonal(hessian, name, overlap) / 2
 
-        if probes > 1:
-            result += columns * jax.lax.map(jax.checkpoint(logs), jnp.arange(probes)).mean(0).sum() / 2
-            continue
-        curvature, usable = _diagonal(hessian, name, 0)
-        result += columns * jnp.log(curvature).sum() / 2
-        if columns == 1:
-            biases.setdefault(rows, {})[name] = (usable * jax.lax.rsqrt(curvature))[:, None]
-
-    if "item" in biases and "user" in biases:
-        push = {name: sd * random_signs(len(sd), name)[:, None] for name, sd in biases["item"].items()}
-        for name, response in hessian.times(push, biases["user"]).items():
-            result -= jnp.square(biases["user"][name] * response).sum() / 2
+    if "item" in bias_sds and "user" in bias_sds:
+        push = {name: sd * random_signs(len(sd), name)[:, None] for name, sd in bias_sds["item"].items()}
+        for name, response in hessian.times(push, bias_sds["user"]).items():
+            result -= jnp.square(bias_sds["user"][name] * response).sum() / 2
     return result
 
 
-def _diagonal(hessian: Hessian, name: str, shift: Array | int) -> tuple[Array, Array]:
-    """The curvature of one column in each row, taken in rotation; 1 where it is not usable."""
+def _log_diagonal(hessian: Hessian, name: str, overlap: Array) -> Array:
+    """The sum of log(curvature − overlap). In a large corpus each row gives a few columns, in rotation."""
     rows, columns = hessian.shape(name)
-    chosen = jax.nn.one_hot((jnp.arange(rows) + shift) % columns, columns)
-    curvature = (hessian.within_rows({name: chosen})[name] * chosen).sum(-1)
-    usable = ((hessian.counted(name) * chosen).sum(-1) > 0) & (curvature > 0)
-    return jnp.where(usable, curvature, 1), usable
+    probes = min(columns, max(PROBED_REVIEWS // hessian.data.n_reviews, 1) if rows > 1 else columns)
+
+    def probe(number: Array | int) -> Array:
+        chosen = jax.nn.one_hot((jnp.arange(rows) + number * columns // probes) % columns, columns)
+        curvature = ((hessian.within_rows({name: chosen}, [name])[name] - overlap) * chosen).sum(-1)
+        usable = ((hessian.counted(name) * chosen).sum(-1) > 0) & (curvature > 0)
+        return columns * jnp.log(jnp.where(usable, curvature, 1)).sum()
+
+    return probe(0) if probes == 1 else jax.lax.map(jax.checkpoint(probe), jnp.arange(probes)).mean()

@@ -62,7 +62,7 @@ def _curvatures(program: Program, free: Free, data: Data) -> tuple[Free, dict[st
                 shape = hessian.shape(name)
                 chosen[name] = jnp.broadcast_to(jax.nn.one_hot(column - offset, shape[1]), shape)
                 offset += shape[1]
-            product = hessian.within_rows(chosen)
+            product = hessian.within_rows(chosen, names)
             return (found, product) if whole else ({n: found[n] + product[n] * chosen[n] for n in names}, {})
 
         found, products = jax.lax.scan(probe, {n: jnp.zeros(hessian.shape(n)) for n in names}, jnp.arange(width))

@@ -21,6 +21,8 @@ from par_ppl.sites import unit_of
 from par_ppl.start import start
 
 ROUND_STEPS = 5  # between updates of the scales: enough for the sites that they govern to catch up
+import os
+WARM_UP = int(os.environ.get("WU",20))  # steps
 SCALE_OPTIMIZER = secant(largest_step=0.7, largest_rate=10, growth=1.5)
 SMALLEST_SCALE = 1e-4  # of its start; equal ratings would otherwise shrink the noise until it underflows
 
@@ -31,6 +33,7 @@ class State(NamedTuple):
     optimizer: optax.OptState
     totals: Free
     """The total count in each row of each simplex site."""
+    steps: Array
 
 
 class Scales(NamedTuple):
@@ -53,6 +56,18 @@ def _simplexes(program: Program) -> list[str]:
     return [name for name in _stepped(program) if program.sites[name].link == "softmax"]
 
 
+def _held(program: Program) -> list[str]:
+    """The review sites that wait out the warm-up: those that mix words along with user or item sites.
+
+    Left free, they pick up the split between the two sides before either side has found its words,
+    and can as well have it backwards.
+    """
+    parents = {name for site in program.word_sites for name in program.parents[site]}
+    if not any(program.sites[name].rows in ("user", "item") for name in parents):
+        return []
+    return [name for name in sorted(parents) if program.sites[name].rows == "review"]
+
+
 @partial(jax.jit, static_argnames="optimizer")
 def init(program: Program, optimizer: Any, free: Free) -> tuple[State, Scales]:
     stepped, scales = ({name: free[name] for name in names} for names in (_stepped(program), program.scales))
@@ -62,7 +77,7 @@ def init(program: Program, optimizer: Any, free: Free) -> tuple[State, Scales]:
         for name, value in scales.items()
     }
     return (
-        State(stepped, (optimizer or default_optimizer(program)).init(stepped), totals),
+        State(stepped, (optimizer or default_optimizer(program)).init(stepped), totals, jnp.zeros((), int)),
         Scales(scales, SCALE_OPTIMIZER.init(scales), floor, optax.tree.ones_like(scales)),
     )
 
@@ -87,11 +102,12 @@ def step(program: Program, optimizer: Any, state: State, scales: Free, data: Dat
         # The slope in log x is a count, unless a term such as the rating's makes it negative.
         totals[name] = jnp.abs(slopes[name]).sum(-1, keepdims=True)
         gradients[name] += jnp.exp(free[name]) * slopes[name].sum(-1, keepdims=True)
+    gradients |= {name: gradients[name] * (state.steps >= WARM_UP) for name in _held(program)}
     update = optax.with_extra_args_support(optimizer or default_optimizer(program)).update
     steps, carried = update(gradients, state.optimizer, {n: free[n] / units[n] for n in free}, totals=totals)
     moved = {name: free[name] + steps[name] * units[name] for name in free}
     sums = {name: totals.get(name, slopes[name]).sum() for name in free}
-    return State(moved, carried, totals), jax.tree.map(_partial_sums, terms), sums
+    return State(moved, carried, totals, state.steps + 1), jax.tree.map(_partial_sums, terms), sums
 
 
 def _partial_sums(term: Array) -> Array:
@@ -142,6 +158,8 @@ def optimise(
         loss += float(report["addition"])
         gain = sum(_finite_sums(program, report["gains"], "gradient"))
         unrest = max(abs(before - loss) / n_observations, gain / n_reviews) / steps / tolerance
+        if _held(program) and int(state.steps) <= WARM_UP:
+            unrest = max(unrest, 1)
         return (state, scales, loss), loop.Info(loss, unrest)
 
     first = (*init(program, optimizer, start(program, data, seed)), math.inf)

@@ -13,7 +13,8 @@ from scipy.sparse import csr_array
 from par_ppl.encoding import Encoding, Kind
 from par_ppl.kernel import Bag, Lowering
 
-PADDED = ("user", "item", "review", "word")
+INDEPENDENT = ("user", "item", "review")  # the plates whose rows meet only in reviews
+PADDED = (*INDEPENDENT, "word")
 
 
 def static(**options: Any) -> Any:

@@ -18,7 +18,7 @@ from numpyro.ops.provenance import eval_provenance
 
 from par_ppl import data as data_module
 from par_ppl.contract import ITEM_SCORES, RATING
-from par_ppl.data import PADDED, CovariateWanted, Data
+from par_ppl.data import INDEPENDENT, PADDED, CovariateWanted, Data
 from par_ppl.encoding import Encoding
 from par_ppl.errors import InputError, ModelError
 from par_ppl.program import Free, Model, Program, trace
@@ -79,7 +79,7 @@ def _site(msg: Message, dims: tuple[str, ...]) -> Site:
         raise ModelError(f"Site {name!r} must be observed, once for each review, in the review plate.")
     if not is_latent(msg):
         return Site(name, "observed" if msg["type"] == "sample" else "deterministic", dims, is_words=is_words)
-    if late := {"user", "item", "review"}.intersection(dims[1:]):
+    if late := set(INDEPENDENT).intersection(dims[1:]):
         raise ModelError(f"Site {name!r} has the axes {dims}. Its {late.pop()} axis must come first: reorder its plates.")
     return Site(name, "latent", dims, link_of(support_of(msg)))
 
