@@ -13,6 +13,7 @@ from jaxtyping import Array
 from par_ppl.data import INDEPENDENT, Data
 from par_ppl.inference.curvature import Hessian, random_signs, smooth_loss
 from par_ppl.program import Free, Program
+from par_ppl.sites import unit_of
 
 PROBED_REVIEWS = 2**15  # the number of reviews times the columns probed in a wide site stays near this
 
@@ -37,8 +38,19 @@ def assess_scales(program: Program, free: Free, data: Data, totals: Free) -> tup
                 loss += (at_mode[name] - averaged[name]).sum()
         return loss
 
-    def addition(scales: Free) -> Array:
-        return _half_log_determinant(Hessian(program, free | program.normalise(scales, data), data, counts))
+    def addition(scales: Free, stretches: Free) -> Array:
+        stretched = {name: free[name] * stretch for name, stretch in stretches.items()}
+        point = free | stretched | program.normalise(scales, data)
+        return _half_log_determinant(Hessian(program, point, data, counts))
+
+    def growth(scales: Free) -> Array:
+        """Where two sites multiply, a larger one adds to the other's curvature, which the mode ignores.
+
+        So a scale is charged for that, as if its variables grew as σ², as weakly informed ones do.
+        Without it, factor models overfit.
+        """
+        sites = program.run(free | program.normalise(scales, data), data)
+        return sum((2 * jnp.maximum(cost, 0) * jnp.log(unit_of(sites[name])).mean() for name, cost in costs.items()), jnp.zeros(()))
 
     scales = {name: free[name] for name in sorted(program.scales)}
     ones = jax.tree.map(jnp.ones_like, scales)
@@ -54,8 +66,9 @@ def assess_scales(program: Program, free: Free, data: Data, totals: Free) -> tup
         rises, bends = jax.jvp(lambda x: jax.jvp(logs, (x,), (ones,))[1], (scales,), (ones,))
         curvatures |= {n: curvatures[n] - slopes[n] * jnp.nan_to_num(bends[n] / rises[n]) for n in rises}
     curvatures = {name: jnp.abs(curvature) + 1e-6 for name, curvature in curvatures.items()}
-    added, more = jax.value_and_grad(addition)(scales)
-    gradients = jax.tree.map(jnp.add, slopes, more)
+    stretches = {name: jnp.ones(()) for name in _governed(program) if program.sites[name].link == "identity"}
+    added, (direct, costs) = jax.value_and_grad(addition, (0, 1))(scales, stretches)
+    gradients = jax.tree.map(lambda *parts: sum(parts), slopes, direct, jax.grad(growth)(scales))
     steps = jax.tree.map(lambda g, h: -jnp.log(jnp.clip(1 + 2 * g / h, 0.1, 10)) / 2, gradients, curvatures)
     return added, gradients, curvatures, steps
 

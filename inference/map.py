@@ -21,8 +21,7 @@ from par_ppl.sites import unit_of
 from par_ppl.start import start
 
 ROUND_STEPS = 5  # between updates of the scales: enough for the sites that they govern to catch up
-import os
-WARM_UP = int(os.environ.get("WU",20))  # steps
+WARM_UP = 15  # steps
 SCALE_OPTIMIZER = secant(largest_step=0.7, largest_rate=10, growth=1.5)
 SMALLEST_SCALE = 1e-4  # of its start; equal ratings would otherwise shrink the noise until it underflows
 

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpyro
 from jax import Array
 from jax.nn import softmax
-from numpyro.distributions import Categorical, Dirichlet, HalfNormal, LogNormal, Normal
+from numpyro.distributions import Categorical, Dirichlet, HalfNormal, Normal, Uniform
 
 from par_ppl import Data, dims, observe_words
 
@@ -33,7 +33,7 @@ def hft(
         topic_words = numpyro.sample("topic_words", Dirichlet(jnp.full(data.n_words, 0.01 if paper else 0.1)))
 
     bias = numpyro.sample("bias", Normal(data.rating_mean, data.rating_sd))
-    peakiness = numpyro.sample("peakiness", LogNormal(0.0, 1.0))
+    peakiness = numpyro.sample("peakiness", Uniform(0, 5))  # more would only make topics one-hot
     bias_scales = {side: scale(side, 0.5) for side in ("item", "user")}
     # The documents' factors have a fixed scale: peakiness and the other side's scale make up for it.
     unit, factor_scale = 0.1 if paper else 1.0, scale("factor", 1 / K)

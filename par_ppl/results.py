@@ -41,6 +41,11 @@ class Fit:
     def converged(self) -> bool:
         return self.status == "converged"
 
+    @property
+    def topic_sites(self) -> list[str]:
+        named = (site for site in self.tables if site.endswith(contract.TOPICS_SUFFIX))
+        return [site for site in named if self.tables[site].dims[-1:] == ("word",)]
+
     def table(self, site: str) -> pd.DataFrame:
         """Any latent or deterministic site: a column for each dimension, then `value, low, high`."""
         if site not in self.tables:
@@ -57,18 +62,18 @@ class Fit:
         """Each topic's likeliest words: `topic, kind, rank, word, probability, low, high`."""
         if words < 1:
             raise InputError(f"words must be 1 or more, not {words}.")
-        parts = []
-        for site, table in self.tables.items():
-            if site.endswith(contract.TOPICS_SUFFIX) and table.dims[-1:] == ("word",):
-                kind = site.removesuffix(contract.TOPICS_SUFFIX)
-                for index in np.ndindex(table.value.shape[:-1]):
-                    name = "/".join(f"{dim}_{n}" for dim, n in zip(table.dims[:-1], index, strict=True))
-                    top = np.argsort(-table.value[index], kind="stable")[:words]
-                    known = {"topic": name or kind, "kind": kind, "rank": np.arange(len(top)) + 1}
-                    known["word"] = self.encoding.labels["word"][top]
-                    parts.append(pd.DataFrame(known | _estimates(table[*index, top], "probability")))
-        if not parts:
+        if not self.topic_sites:
             raise self._lacks("topics", "<kind>_words")
+        parts = []
+        for site in self.topic_sites:
+            table, kind = self.tables[site], site.removesuffix(contract.TOPICS_SUFFIX)
+            for index in np.ndindex(table.value.shape[:-1]):
+                name = "/".join(f"{dim}_{n}" for dim, n in zip(table.dims[:-1], index, strict=True))
+                name = name if kind in table.dims else f"{kind}/{name}".rstrip("/")
+                top = np.argsort(-table.value[index], kind="stable")[:words]
+                known = {"topic": name, "kind": kind, "rank": np.arange(len(top)) + 1}
+                known["word"] = self.encoding.labels["word"][top]
+                parts.append(pd.DataFrame(known | _estimates(table[*index, top], "probability")))
         return pd.concat(parts, ignore_index=True)
 
     def properties(self) -> pd.DataFrame:

@@ -14,8 +14,7 @@ from par_ppl.errors import ModelError
 from par_ppl.program import Free, Model, Program, trace
 from par_ppl.sites import Message, base_of, constrain, link_of, support_of, unconstrain, unit_of
 
-import os
-JITTER = {"softmax": float(os.environ.get("JS",1.0)), "identity": float(os.environ.get("JI",0.1))}  # in units; enough to tell topics apart
+JITTER = {"softmax": 1.0, "identity": 0.1}  # in units; enough to tell topics apart
 
 
 def centre(msg: Message) -> Array:

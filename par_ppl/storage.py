@@ -26,6 +26,7 @@ PLAIN_FIELDS = ("model_name", "built_in", "method", "seed", "status", "steps", "
 
 
 def write(path: str | os.PathLike[str], fit: dict[str, Any]) -> None:
+    check_destination(path)
     arrays: list[np.ndarray] = []
 
     def member(array: Any) -> str:
@@ -53,6 +54,20 @@ def write(path: str | os.PathLike[str], fit: dict[str, Any]) -> None:
         for number, array in enumerate(arrays):
             with archive.open(f"{number}.npy", "w", force_zip64=True) as out:
                 np.save(out, array, allow_pickle=False)
+
+
+def check_destination(destination: str | os.PathLike[str]) -> None:
+    """A fit may replace another fit, but never a user's other files, such as the reviews themselves."""
+    path = Path(destination).expanduser()
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise InputError(f"Cannot write {path}. Its folder must exist and be writable.")
+    if not path.exists() or (path.is_file() and path.stat().st_size == 0):
+        return
+    if path.is_file() and os.access(path, os.R_OK):
+        with path.open("rb") as file:
+            if file.read(30 + len(HEADER)).endswith(HEADER.encode()):  # a zip's first name is at byte 30
+                return
+    raise InputError(f"{path} exists and is not a fit, so it is left as it is. Choose another name.")
 
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -114,8 +129,6 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
     path = path.expanduser().resolve()
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        if path.exists() and not path.is_file():
-            raise OSError("It is not a regular file")
         with temporary.open("xb") as file:
             if path.exists():
                 shutil.copymode(path, temporary)

@@ -1,0 +1,3 @@
+from par_ppl.cli import main
+
+raise SystemExit(main())

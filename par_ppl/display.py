@@ -1,0 +1,36 @@
+"""Tables on standard output: for reading, or as CSV."""
+
+import sys
+
+import pandas as pd
+
+from par_ppl.terminal import visible
+
+MOST_ROWS = 60
+
+# A spreadsheet runs a cell that starts with one of these. After + or -, a plain id such as
+# "-7XuL_x" can call nothing, and is left as it is so that tables still join.
+FORMULA = r"[=@]|[+-].*[^\w.-]"
+
+
+def write_csv(table: pd.DataFrame) -> None:
+    table = table.copy()
+    for name in table.select_dtypes("str"):
+        cells = table[name].fillna("")
+        if sys.stdout.isatty():
+            cells = cells.map(visible)
+        table[name] = cells.mask(cells.str.match(f"(?s){FORMULA}"), "'" + cells)
+    table.to_csv(sys.stdout, index=False, lineterminator="\n", float_format="%.7g")
+
+
+def print_table(table: pd.DataFrame) -> None:
+    print(visible(table.head(MOST_ROWS).to_string(index=False, float_format="{:.3f}".format, na_rep="")))
+    if len(table) > MOST_ROWS:
+        print(f"... and {len(table) - MOST_ROWS:,} more rows. --csv writes them all.")
+
+
+def print_topics(topics: pd.DataFrame) -> None:
+    """A line for each topic."""
+    width = topics["topic"].str.len().max()
+    for name, words in topics.groupby("topic", sort=False)["word"]:
+        print(visible(f"{name:{width}}  {' '.join(words)}"))
