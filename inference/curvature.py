@@ -4,8 +4,10 @@ Given the rest, the rows of a site in the user, item or review plate are indepen
 Hessian-vector product, with a 1 in every row, gives exact entries for all the rows at once.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -21,10 +23,19 @@ type Grids = dict[str, Float[Array, "row column"]]
 MOST_COLUMNS = 32  # of a site that is in no plate; a larger one is folded into rows
 
 
-@jax.jit
-def smooth_loss(program: Program, free: Free, data: Data, counts: Mapping[str, Counts]) -> Array:
-    """The loss with EM's bound for the words: the same gradient, and a curvature that needs no kernel."""
-    return -total(program.log_terms(free, data, counts))
+def smooth_loss(program: Program, free: Free, data: Data, counts: Mapping[str, Counts], of: Iterable[str]) -> Array:
+    """The terms of the loss that the sites `of` are in, with EM's bound for the words.
+
+    The bound has the words' own gradient, and a curvature that needs no kernel.
+    """
+    return _loss(program, free, data, counts, program.terms_with(of))
+
+
+@partial(jax.jit, static_argnames="terms")
+def _loss(program: Program, free: Free, data: Data, counts: Mapping[str, Counts], terms: tuple[str, ...]) -> Array:
+    free = free | program.normalise({name: x for name, x in free.items() if name not in program.mixtures}, data)
+    sites = program.run(free, data)
+    return -total(program.terms_of({name: sites[name] for name in terms}, free, data, counts))
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,7 @@ class Hessian:
 
     def to_grid(self, name: str, value: Array) -> Float[Array, "row column"]:
         flat = jnp.broadcast_to(value, self.free[name].shape).ravel()
-        return jnp.pad(flat, (0, np.prod(self.shape(name)) - flat.size)).reshape(self.shape(name))
+        return jnp.pad(flat, (0, math.prod(self.shape(name)) - flat.size)).reshape(self.shape(name))
 
     def from_grid(self, name: str, grid: Float[Array, "row column"]) -> Array:
         return grid.ravel()[: self.free[name].size].reshape(self.free[name].shape)
@@ -60,7 +71,7 @@ class Hessian:
         def gradient(moved: Free) -> Free:
             point = self.free | moved
             part = {name: point[name] for name in read}
-            return jax.grad(lambda x: smooth_loss(self.program, point | x, self.data, self.counts))(part)
+            return jax.grad(lambda x: smooth_loss(self.program, point | x, self.data, self.counts, part))(part)
 
         tangent = {name: self.from_grid(name, grid) for name, grid in direction.items()}
         product = jax.jvp(gradient, ({name: self.free[name] for name in tangent},), (tangent,))[1]

@@ -23,13 +23,13 @@ def assess_scales(program: Program, free: Free, data: Data, totals: Free) -> tup
 
     g is the whole objective's, and h the joint loss's alone. The step is −log(1 + 2g/h) / 2. For a
     Normal's scale that is MacKay's update, σ² ← Σμ² / Σ(1 − variance/σ²). `free` is normalised, and
-    `totals` has the total count of each row of each simplex site.
+    `totals` has the total count of each row of each mixture.
     """
     counts = program.expected_counts(free, data)
 
     def joint(scales: Free) -> Array:
         point = free | program.normalise(scales, data)
-        loss = smooth_loss(program, point, data, counts)
+        loss = smooth_loss(program, point, data, counts, scales)
         for name, size in totals.items():
             if program.parents.get(name, frozenset()) & program.scales:
                 # A concentration sees the expected logarithm under a Dirichlet, not that of the mode.
@@ -50,7 +50,10 @@ def assess_scales(program: Program, free: Free, data: Data, totals: Free) -> tup
         Without it, factor models overfit.
         """
         sites = program.run(free | program.normalise(scales, data), data)
-        return sum((2 * jnp.maximum(cost, 0) * jnp.log(unit_of(sites[name])).mean() for name, cost in costs.items()), jnp.zeros(()))
+        return sum(
+            (2 * jnp.maximum(cost, 0) * jnp.log(unit_of(sites[name])).mean() for name, cost in costs.items()),
+            jnp.zeros(()),
+        )
 
     scales = {name: free[name] for name in sorted(program.scales)}
     ones = jax.tree.map(jnp.ones_like, scales)
@@ -61,7 +64,11 @@ def assess_scales(program: Program, free: Free, data: Data, totals: Free) -> tup
 
         def logs(scales: Free) -> Free:
             sites = program.run(free | scales, data)
-            return {name: jnp.log(sites[name]["value"]) for name in bounded if sites[name]["value"].shape == free[name].shape}
+            return {
+                name: jnp.log(sites[name]["value"])
+                for name in bounded
+                if sites[name]["value"].shape == free[name].shape
+            }
 
         rises, bends = jax.jvp(lambda x: jax.jvp(logs, (x,), (ones,))[1], (scales,), (ones,))
         curvatures |= {n: curvatures[n] - slopes[n] * jnp.nan_to_num(bends[n] / rises[n]) for n in rises}
@@ -74,14 +81,12 @@ def assess_scales(program: Program, free: Free, data: Data, totals: Free) -> tup
 
 
 def _governed(program: Program) -> list[str]:
-    """The latent sites, simplexes aside, that share a term of the density with a scale."""
-    terms = [parents | {name} for name, parents in program.parents.items() if program.sites[name].role != "deterministic"]
+    """The latent sites, mixtures aside, that share a term of the density with a scale."""
+    terms = set(program.terms_with(program.scales))
     return [
         name
-        for name, site in program.latent.items()
-        if name not in program.scales
-        and site.link != "softmax"
-        and any(name in term and term & program.scales for term in terms)
+        for name in program.latent
+        if name not in (*program.scales, *program.mixtures) and terms.intersection(program.terms_with([name]))
     ]
 
 
@@ -113,8 +118,8 @@ def _half_log_determinant(hessian: Hessian) -> Array:
 
     if "item" in bias_sds and "user" in bias_sds:
         push = {name: sd * random_signs(len(sd), name)[:, None] for name, sd in bias_sds["item"].items()}
-        for name, response in hessian.times(push, bias_sds["user"]).items():
-            result -= jnp.square(bias_sds["user"][name] * response).sum() / 2
+        for name, pull in hessian.times(push, bias_sds["user"]).items():
+            result -= jnp.square(bias_sds["user"][name] * pull).sum() / 2
     return result
 
 

@@ -48,10 +48,11 @@ def _curvatures(program: Program, free: Free, data: Data) -> tuple[Free, dict[st
     hessian = Hessian(program, free, data, program.expected_counts(free, data))
     groups: dict[str, list[str]] = {}
     for name, site in sorted(program.latent.items()):
-        if site.link != "softmax" and name not in program.scales:
+        if name not in (*program.scales, *program.mixtures):
             groups.setdefault(site.rows or name, []).append(name)
 
-    diagonals, blocks = {}, {}
+    diagonals: Free = {}
+    blocks: Free = {}
     for names in groups.values():
         width = sum(hessian.shape(name)[1] for name in names)
         whole = program.sites[names[0]].rows == "item" and data.n_items * width**2 <= LARGEST_BLOCKS
@@ -87,7 +88,9 @@ def _factorise(blocks: dict[str, np.ndarray], free: Free) -> dict[str, np.ndarra
 
 
 @jax.jit
-def _propagate(program: Program, free: Free, totals: Free, sd: Free, factors: Free, data: Data) -> tuple[Free, Free, Free]:
+def _propagate(
+    program: Program, free: Free, totals: Free, sd: Free, factors: Free, data: Data
+) -> tuple[Free, Free, Free]:
     """Each site's value, the variances that follow by the delta method, and the inner sites' counts.
 
     Each probe moves one column of the parents, with random signs. So the variance is exact for a
@@ -96,7 +99,8 @@ def _propagate(program: Program, free: Free, totals: Free, sd: Free, factors: Fr
     derived = [
         name
         for name, site in program.sites.items()
-        if site.role == "deterministic" or (site.role == "latent" and name not in totals and site.link in ("other", "softmax"))
+        if site.role == "deterministic"
+        or (site.role == "latent" and name not in totals and site.link in ("other", "softmax"))
     ]
     parents = sorted(set().union(*({n} if n in free else program.parents[n] for n in derived)))
     point = program.normalise(free, data)

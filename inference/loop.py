@@ -1,11 +1,12 @@
 """The one loop that owns progress, stopping and interruption."""
 
+import itertools
 import math
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
@@ -32,36 +33,45 @@ class Run(NamedTuple):
 
 
 def run[State](
-    advance: Callable[[State, int], tuple[State, Info]], state: State, *, round_steps: int, max_steps: int, progress: bool
+    advance: Callable[[State, int], tuple[State, Info]],
+    state: State,
+    *,
+    round_steps: Sequence[int],
+    max_steps: int,
+    progress: bool,
 ) -> tuple[State, Run]:
     """Call `advance(state, steps)` until it is calm, `max_steps` are taken, or the user presses Ctrl-C."""
     steps: list[int] = []
-    infos: list[Info] = []
+    losses: list[float] = []
+    unrest: list[float] = []
     status: Status = "step limit"
     bar = tqdm(
         desc="Compiling",
         bar_format="{desc} [{elapsed}]",
         disable=not progress,
+        miniters=1,
         leave=False,
         mininterval=0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 2,
     )
     with bar, _deferred_interrupt() as interrupted:
-        for taken in range(0, max_steps, round_steps):
-            began = time.perf_counter()
-            steps.append(min(taken + round_steps, max_steps))
+        for size in itertools.chain(round_steps, itertools.repeat(round_steps[-1])):
+            began, taken = time.perf_counter(), steps[-1] if steps else 0
+            if taken == max_steps:
+                break
+            steps.append(min(taken + size, max_steps))
             state, info = advance(state, steps[-1] - taken)
-            infos.append(info)
-            if is_calm([info.unrest for info in infos]):
-                status = "converged"
+            losses.append(info.loss)
+            unrest.append(info.unrest)
+            if is_calm(unrest) or interrupted.is_set():
+                status = "converged" if is_calm(unrest) else "interrupted"
                 break
-            if interrupted.is_set():
-                status = "interrupted"
-                break
-            rounds = min(rounds_left([info.unrest for info in infos]), (max_steps - steps[-1]) / round_steps)
-            left = tqdm.format_interval(rounds * (time.perf_counter() - began)) if len(infos) > 3 else "?"
-            bar.set_description_str(f"Step {steps[-1]}, loss {info.loss:,.0f}, about {left} left", refresh=False)
+            line = f"Step {steps[-1]}, loss {info.loss:,.0f}"
+            if len(steps) > 3:
+                left = min(steps_left(steps, unrest) + CALM_ROUNDS * size, max_steps - steps[-1])
+                line += f", about {tqdm.format_interval(1 + left * (time.perf_counter() - began) / size)} left"
+            bar.set_description_str(line, refresh=False)
             bar.update()
-    return state, Run(status, steps, [info.loss for info in infos])
+    return state, Run(status, steps, losses)
 
 
 def is_calm(unrest: list[float]) -> bool:
@@ -70,14 +80,12 @@ def is_calm(unrest: list[float]) -> bool:
     return len(unrest) > CALM_ROUNDS and max(recent) < 1 and recent[-1] <= max(recent[0], 0.1)
 
 
-def rounds_left(unrest: list[float]) -> float:
-    """Extrapolated from how unrest fell over the last half of the run, as a power of the round."""
-    now, earlier = len(unrest), (len(unrest) + 1) // 2
-    level, before = min(unrest), min(unrest[:earlier])
-    if level <= 1:
-        return CALM_ROUNDS
-    power = math.log(before / level) / math.log(now / earlier) if level < before < math.inf else 0
-    return now * (level ** (1 / max(power, 2)) - 1) + CALM_ROUNDS
+def steps_left(steps: list[int], unrest: list[float]) -> float:
+    """Extrapolated from how unrest fell over the last half of the run, as a power of the step."""
+    half = (len(steps) + 1) // 2
+    level, before = max(min(unrest), 1), min(unrest[:half])
+    power = math.log(before / level) / math.log(steps[-1] / steps[half - 1]) if level < before < math.inf else 0
+    return steps[-1] * (level ** (1 / max(power, 2)) - 1)
 
 
 @contextmanager

@@ -20,7 +20,9 @@ from par_ppl.program import Free, Program, total
 from par_ppl.sites import unit_of
 from par_ppl.start import start
 
-ROUND_STEPS = 5  # between updates of the scales: enough for the sites that they govern to catch up
+# Steps between updates of the scales: enough for the sites that they govern to catch up, and more
+# once the scales have made their large moves. The last number repeats.
+ROUND_STEPS = (5,) * 8 + (10,)
 WARM_UP = 15  # steps
 SCALE_OPTIMIZER = secant(largest_step=0.7, largest_rate=10, growth=1.5)
 SMALLEST_SCALE = 1e-4  # of its start; equal ratings would otherwise shrink the noise until it underflows
@@ -31,8 +33,15 @@ class State(NamedTuple):
     """Every latent site but the scales."""
     optimizer: optax.OptState
     totals: Free
-    """The total count in each row of each simplex site."""
+    """The total count in each row of each mixture."""
     steps: Array
+
+
+class Sums(NamedTuple):
+    """By site, from before a step's update."""
+
+    terms: Free
+    gradients: Free
 
 
 class Scales(NamedTuple):
@@ -43,16 +52,12 @@ class Scales(NamedTuple):
 
 
 def default_optimizer(program: Program) -> optax.GradientTransformationExtraArgs:
-    labels = {name: "simplex" if name in _simplexes(program) else "other" for name in _stepped(program)}
-    return optax.partition({"simplex": natural_gradient(), "other": secant()}, labels)
+    labels = {name: "mixture" if name in program.mixtures else "other" for name in _stepped(program)}
+    return optax.partition({"mixture": natural_gradient(), "other": secant()}, labels)
 
 
 def _stepped(program: Program) -> list[str]:
     return [name for name in program.latent if name not in program.scales]
-
-
-def _simplexes(program: Program) -> list[str]:
-    return [name for name in _stepped(program) if program.sites[name].link == "softmax"]
 
 
 def _held(program: Program) -> list[str]:
@@ -61,16 +66,16 @@ def _held(program: Program) -> list[str]:
     Left free, they pick up the split between the two sides before either side has found its words,
     and can as well have it backwards.
     """
-    parents = {name for site in program.word_sites for name in program.parents[site]}
+    parents = program.word_parents
     if not any(program.sites[name].rows in ("user", "item") for name in parents):
         return []
-    return [name for name in sorted(parents) if program.sites[name].rows == "review"]
+    return [name for name in parents if program.sites[name].rows == "review"]
 
 
 @partial(jax.jit, static_argnames="optimizer")
 def init(program: Program, optimizer: Any, free: Free) -> tuple[State, Scales]:
     stepped, scales = ({name: free[name] for name in names} for names in (_stepped(program), program.scales))
-    totals = {name: jnp.ones_like(free[name][..., :1]) for name in _simplexes(program)}
+    totals = {name: jnp.ones_like(free[name][..., :1]) for name in program.mixtures}
     floor = {
         name: value + (math.log(SMALLEST_SCALE) if program.sites[name].link == "log" else -math.inf)
         for name, value in scales.items()
@@ -82,8 +87,24 @@ def init(program: Program, optimizer: Any, free: Free) -> tuple[State, Scales]:
 
 
 @partial(jax.jit, static_argnames="optimizer", donate_argnames="state")
-def step(program: Program, optimizer: Any, state: State, scales: Free, data: Data) -> tuple[State, Free, Free]:
-    """One update with the scales held. Also the density's terms before it, and its gradients' sums.
+def take_steps(
+    program: Program, optimizer: Any, state: State, scales: Free, data: Data, steps: int
+) -> tuple[State, Sums]:
+    """Stops early at a step whose sums are not finite, before that spreads to every site.
+
+    The loop is compiled too because each call into XLA pays for fresh memory: a third of a step.
+    """
+    one = jax.jit(lambda state: step(program, optimizer, state, scales, data))
+
+    def going(carried: tuple[State, Sums]) -> Array:
+        return (carried[0].steps < state.steps + steps) & jnp.isfinite(optax.tree.sum(carried[1]))
+
+    nothing = optax.tree.zeros_like(one.eval_shape(state)[1])
+    return jax.lax.while_loop(going, lambda carried: one(carried[0]), (state, nothing))
+
+
+def step(program: Program, optimizer: Any, state: State, scales: Free, data: Data) -> tuple[State, Sums]:
+    """One update with the scales held.
 
     The optimiser works in units of each site's prior scale, so that it need not know the rating scale.
     """
@@ -92,21 +113,21 @@ def step(program: Program, optimizer: Any, state: State, scales: Free, data: Dat
     def log_density(free: Free) -> tuple[Array, tuple[Free, Free]]:
         sites = program.run(free | scales, data)
         terms = program.terms_of(sites, free | scales, data)
-        return total(terms), (terms, {name: unit_of(sites[name]) for name in free})
+        return total(terms), (terms, {name: jnp.asarray(unit_of(sites[name])) for name in free})
 
     slopes, (terms, units) = jax.grad(log_density, has_aux=True)(free)
     gradients = {name: -slopes[name] * units[name] for name in free}
-    totals = {}
-    for name in _simplexes(program):
-        # The slope in log x is a count, unless a term such as the rating's makes it negative.
-        totals[name] = jnp.abs(slopes[name]).sum(-1, keepdims=True)
-        gradients[name] += jnp.exp(free[name]) * slopes[name].sum(-1, keepdims=True)
+    # A mixture's slope in log x is a count, unless a term such as the rating's makes it negative.
+    totals = {name: jnp.abs(slopes[name]).sum(-1, keepdims=True) for name in program.mixtures}
+    for name in free:
+        if program.sites[name].link == "softmax":
+            gradients[name] += jnp.exp(free[name]) * slopes[name].sum(-1, keepdims=True)
     gradients |= {name: gradients[name] * (state.steps >= WARM_UP) for name in _held(program)}
     update = optax.with_extra_args_support(optimizer or default_optimizer(program)).update
     steps, carried = update(gradients, state.optimizer, {n: free[n] / units[n] for n in free}, totals=totals)
     moved = {name: free[name] + steps[name] * units[name] for name in free}
     sums = {name: totals.get(name, slopes[name]).sum() for name in free}
-    return State(moved, carried, totals, state.steps + 1), jax.tree.map(_partial_sums, terms), sums
+    return State(moved, carried, totals, state.steps + 1), Sums(jax.tree.map(_partial_sums, terms), sums)
 
 
 def _partial_sums(term: Array) -> Array:
@@ -148,10 +169,9 @@ def optimise(
         state, scales, before = carried
         if before == math.inf:  # a faulty word() is better told as that than as a loss that is not finite
             _check_faults(step_scales(program, state, scales, data)[1]["faults"])
-        for _ in range(steps):
-            state, terms, gradients = step(program, optimizer, state, scales.free, data)
-            loss = -sum(_finite_sums(program, terms, "log density"))
-            _finite_sums(program, gradients, "gradient")
+        state, sums = take_steps(program, optimizer, state, scales.free, data, steps)
+        loss = -sum(_finite_sums(program, sums.terms, "log density"))
+        _finite_sums(program, sums.gradients, "gradient")
         scales, report = step_scales(program, state, scales, data)
         _check_faults(report["faults"])
         loss += float(report["addition"])
@@ -161,8 +181,10 @@ def optimise(
             unrest = max(unrest, 1)
         return (state, scales, loss), loop.Info(loss, unrest)
 
-    first = (*init(program, optimizer, start(program, data, seed)), math.inf)
-    (state, scales, _), run = loop.run(advance, first, round_steps=ROUND_STEPS, max_steps=max_steps, progress=progress)
+    state, scales = init(program, optimizer, start(program, data, seed))
+    (state, scales, _), run = loop.run(
+        advance, (state, scales, math.inf), round_steps=ROUND_STEPS, max_steps=max_steps, progress=progress
+    )
     return state, scales, run
 
 

@@ -1,27 +1,46 @@
-"""EM's step for simplex sites, as an optax transformation."""
+"""EM's step for the simplex sites that mix words, as an optax transformation."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import optax
-import os
+from jaxtyping import Array, Float
 
-def natural_gradient(momentum: float = float(os.environ.get("MOM",0.8))) -> optax.GradientTransformationExtraArgs:
+
+class SiteState(NamedTuple):
+    step: Float[Array, "*row value"]
+    slope: Float[Array, "*row 1"]
+    """Of the loss along `step`, where the step began."""
+    damping: Float[Array, "*row 1"]
+
+
+def natural_gradient(momentum: float = 0.9) -> optax.GradientTransformationExtraArgs:
     """x ← x − g / N, for parameters log x, where g is the loss's gradient and N a row's total count.
 
-    `update` takes `totals`, which has N for each site. For words and a Dirichlet prior, N is the
-    row's expected count plus its concentrations, and the step is EM's. Other terms can ask for a
-    negative x, so no step shrinks one more than a hundredfold. Where a step has the direction of
-    the last, it gains `momentum` times that one.
+    `update` takes `totals`, which has N for each site to step. For words and a Dirichlet prior, N is
+    the row's expected count plus its concentrations, and the step is EM's. Where a step has the
+    direction of the last, it gains `momentum` times that one.
+
+    Other terms can make the step too long. So none shrinks an x more than a hundredfold, and a row
+    that lands on a steeper slope than it left is damped for a while.
     """
 
-    def step(gradient: jax.Array, last: jax.Array, log_x: jax.Array, total: jax.Array) -> jax.Array:
-        em = jnp.log(jnp.maximum(1 - gradient / (total * jnp.exp(log_x) + 1e-30), 0.01))
-        return em + jnp.where(em * last > 0, momentum * jnp.clip(last, -1, 1), 0)
+    def init(params: Any) -> dict[str, SiteState]:
+        return {
+            name: SiteState(jnp.zeros_like(x), jnp.zeros_like(x[..., :1]), jnp.ones_like(x[..., :1]))
+            for name, x in params.items()
+            if not isinstance(x, optax.MaskedNode)
+        }
+
+    def advance(gradient: Array, last: SiteState, log_x: Array, total: Array) -> SiteState:
+        overshot = jnp.sum(gradient * last.step, -1, keepdims=True) > -last.slope
+        damping = jnp.clip(last.damping * jnp.where(overshot, 2, 0.85), 1, 1e6)
+        em = jnp.log(jnp.maximum(1 - gradient / (damping * total * jnp.exp(log_x) + 1e-30), 0.01))
+        step = em + jnp.where(em * last.step > 0, momentum * jnp.clip(last.step, -1, 1), 0)
+        return SiteState(step, jnp.sum(gradient * step, -1, keepdims=True), damping)
 
     def update(gradients: Any, state: Any, params: Any, *, totals: Any, **_: Any) -> tuple[Any, Any]:
-        steps = gradients | {name: step(gradients[name], state[name], params[name], totals[name]) for name in totals}
-        return steps, steps
+        state = {name: advance(gradients[name], last, params[name], totals[name]) for name, last in state.items()}
+        return gradients | {name: site.step for name, site in state.items()}, state
 
-    return optax.GradientTransformationExtraArgs(optax.tree.zeros_like, update)
+    return optax.GradientTransformationExtraArgs(init, update)

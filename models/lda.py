@@ -2,9 +2,8 @@
 
 import jax.numpy as jnp
 import numpyro
-from jax import Array
+import numpyro.distributions as dist
 from jax.ops import segment_sum
-from numpyro.distributions import Categorical, Dirichlet
 
 from par_ppl import Data, dims, observe_words
 
@@ -17,13 +16,13 @@ def lda(data: Data, *, topics: int | None = None, alpha: float = 0.5, beta: floa
     K = topics or data.suggested_topics
 
     with numpyro.plate("topic", K):
-        topic_words = numpyro.sample("topic_words", Dirichlet(jnp.full(data.n_words, beta)))
+        topic_words = numpyro.sample("topic_words", dist.Dirichlet(jnp.full(data.n_words, beta)))
 
     with numpyro.plate("review", data.n_reviews):
-        review_topics = numpyro.sample("review_topics", Dirichlet(jnp.full(K, alpha)), infer=dims("topic"))
+        review_topics = numpyro.sample("review_topics", dist.Dirichlet(jnp.full(K, alpha)), infer=dims("topic"))
 
-        def word() -> tuple[Array, Array]:
-            return topic_words, numpyro.sample("z", Categorical(review_topics))
+        def word() -> tuple:
+            return topic_words, numpyro.sample("z", dist.Categorical(review_topics))
 
         observe_words("w", word, data)
 

@@ -50,7 +50,10 @@ def count_recognised(header: Iterable[str], named: Mapping[str, str | None]) -> 
 
 
 def standardise(
-    frame: pd.DataFrame, named: Mapping[str, str | None] | None = None, required: Iterable[str] = (), roles: Iterable[str] = ROLES
+    frame: pd.DataFrame,
+    named: Mapping[str, str | None] | None = None,
+    required: Iterable[str] = (),
+    roles: Iterable[str] = ROLES,
 ) -> pd.DataFrame:
     """Rename the columns that have a role to `user`, `item`, `rating` and `text`, and set their types."""
     named = {role: name for role, name in (named or {}).items() if name is not None}

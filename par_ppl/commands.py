@@ -25,7 +25,7 @@ def demo(options: Namespace) -> None:
     say("Drawing restaurant reviews from PAR, with planted cuisines and aspects...")
     truth = pp.simulate_restaurants(seed=options.seed)
     corpus = pp.Corpus.from_frame(truth.reviews)
-    counts = {"properties": len(truth.factors["property"]), "aspects": len(truth.factors["aspect"])}
+    counts: dict[str, Any] = {"properties": len(truth.factors["property"]), "aspects": len(truth.factors["aspect"])}
     print(f"{corpus}\n\nFor example:")
     for row in truth.reviews.head(2).itertuples():
         print(f"  {row.user} gave {row.item} {row.rating:.0f} stars: {' '.join(row.text.split()[:9])} ...")
@@ -42,7 +42,8 @@ def demo(options: Namespace) -> None:
     scores = result.scores().assign(aspect=lambda table: table["aspect"].map(names))
     scores = scores.merge(truth.scores.stack().rename("planted"), left_on=["item", "aspect"], right_index=True)
     if len(scores):
-        print(f"Scores correlate at {scores['score'].corr(scores['planted']):.2f} with the planted ones. For one restaurant:\n")
+        correlation = scores["score"].corr(scores["planted"])
+        print(f"Scores correlate at {correlation:.2f} with the planted ones. For one restaurant:\n")
         display.print_table(scores[scores["item"] == scores["item"].iloc[0]])
 
 
@@ -69,7 +70,9 @@ def fit(options: Namespace) -> int:
     own = dict(options.option)
     if taken := own.keys() & inspect.signature(pp.fit).parameters.keys():
         raise InputError(f"--option is for the model's options, and {', '.join(taken)} is the fit's.")
-    given = {name: getattr(options, name) for name in ("properties", "aspects", "topics", "max_steps", "device", "kernel")}
+    given = {
+        name: getattr(options, name) for name in ("properties", "aspects", "topics", "max_steps", "device", "kernel")
+    }
     own |= {name: value for name, value in given.items() if value is not None}
     corpus = pp.Corpus.from_frame(_read(options), language=options.language, preset=options.preset)
     say(str(corpus))
@@ -103,7 +106,7 @@ def predict(options: Namespace) -> None:
     result = pp.load(options.fit, _find_model(options.model) if options.model else None)
     table = result.predict(_read(options))
     if unknown := (~table["known_user"] | ~table["known_item"]).sum():
-        say(f"{unknown:,} of the {len(table):,} rows have a user or item that the fit has not seen, drawn from the prior.")
+        say(f"{unknown:,} of the {len(table):,} rows have a new user or item, predicted from the prior.")
     _output(table, options)
 
 

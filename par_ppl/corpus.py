@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,8 @@ from par_ppl import columns
 from par_ppl.errors import InputError
 from par_ppl.text import LANGUAGES, Tokens
 
-PRESETS = {
-    "default": {"min_reviews": None, "min_words": 0},
+PRESETS: dict[str, dict[str, int]] = {
+    "default": {},
     "paper": {"min_reviews": 10, "min_words": 30},
 }
 
@@ -55,7 +56,7 @@ class Corpus:
         if isinstance(stop_words, str):
             raise InputError("stop_words takes a list of words, not one string.")
         named = {"user": user, "item": item, "rating": rating, "text": text}
-        reviews, notes = usable_rows(columns.standardise(frame, named, required=columns.ROLES))
+        reviews, notes = _usable_rows(columns.standardise(frame, named, required=columns.ROLES))
 
         tokens = LANGUAGES[language].tokenize(reviews["text"])
         repeated = _repeated(reviews["user"], tokens)
@@ -63,12 +64,12 @@ class Corpus:
         tokens = tokens.keep(~tokens.vocabulary.isin(list(stop_words))[tokens.words])
 
         if min_reviews is None:
-            n_texts = np.count_nonzero(tokens.lengths[~repeated])
-            min_reviews = PRESETS[preset]["min_reviews"] or min(1 + n_texts // 500, 5)
+            n_texts = int(np.count_nonzero(tokens.lengths[~repeated]))
+            min_reviews = PRESETS[preset].get("min_reviews", min(1 + n_texts // 500, 5))
         common = np.bincount(_count(tokens)[~repeated].indices, minlength=len(tokens.vocabulary)) >= min_reviews
         tokens = tokens.keep(common[tokens.words])
 
-        min_words = (PRESETS[preset]["min_words"] or 0) if min_words is None else min_words
+        min_words = PRESETS[preset].get("min_words", 0) if min_words is None else min_words
         long = tokens.lengths >= min_words
         if not long.any():
             raise InputError(f"No review has {min_words} words left. Lower min_words, or use the default preset.")
@@ -110,7 +111,7 @@ class Corpus:
         return "\n".join([sizes, *(f"  {count:,} {note}" for note, count in self.notes.items())])
 
 
-def usable_rows(reviews: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
+def _usable_rows(reviews: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The rows that can be modelled, each with a user, and a count of what was done to the others."""
     no_item = reviews["item"].isna()
     empty = ~no_item & reviews["rating"].isna() & (reviews["text"].str.strip() == "")

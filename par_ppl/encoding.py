@@ -80,6 +80,11 @@ class Encoding:
         topics = 3 * int(np.clip(round(np.cbrt(len(corpus.tokens.words)) / 11), 2, 10))
         return cls(labels, *_mean_and_sd(ratings), levels.tolist(), topics)
 
+    def blank_rows(self, count: int) -> pd.DataFrame:
+        """Rows with every column that is encoded, and nothing in them."""
+        names = dict.fromkeys(["user", "item", "rating", *(covariate.column for covariate in self.covariates)])
+        return pd.DataFrame(np.nan, range(count), list(names))
+
     def with_covariate(self, reviews: pd.DataFrame, column: str, kind: Kind) -> "Encoding":
         return replace(self, covariates=(*self.covariates, Covariate.learn(reviews, column, kind)))
 

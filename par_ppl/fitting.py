@@ -30,7 +30,7 @@ def fit(
     seed: int = 0,
     optimizer: optax.GradientTransformation | None = None,
     max_steps: int = 2000,
-    tolerance: float = 2e-5,
+    tolerance: float = 5e-5,
     device: str | None = None,
     kernel: Lowering | None = None,
     progress: bool = True,

@@ -21,8 +21,8 @@ from par_ppl.contract import ITEM_SCORES, RATING
 from par_ppl.data import INDEPENDENT, PADDED, CovariateWanted, Data
 from par_ppl.encoding import Encoding
 from par_ppl.errors import InputError, ModelError
-from par_ppl.program import Free, Model, Program, trace
-from par_ppl.sites import Message, Site, base_of, constrain, is_latent, link_of, support_of
+from par_ppl.program import Free, Model, Program
+from par_ppl.sites import Message, Site, base_of, is_latent, link_of, support_of
 from par_ppl.start import run_at_centre
 from par_ppl.words import Counts, Words
 
@@ -41,8 +41,7 @@ def inspect(
         raise InputError(f"The model {error}. Its options are: {', '.join(names) or 'none'}.") from None
     model = partial(model, **options)
     while True:
-        no_rows = pd.DataFrame(columns=list({"user", "item", "rating"} | {c.column for c in encoding.covariates}))
-        probe = data_module.build(encoding, no_rows, lowering="xla", sizes=PROBE)
+        probe = data_module.build(encoding, encoding.blank_rows(0), lowering="xla", sizes=PROBE)
         try:
             sites, free = _find_sites(model, probe, encoding)
             break
@@ -63,8 +62,7 @@ def _find_sites(model: Model, probe: Data, encoding: Encoding) -> tuple[dict[str
         for name, dims in declared.items():
             sizes |= {dim: size for dim, size in zip(dims, _shape(messages[name]), strict=True) if dim}
         for name, msg in messages.items():
-            dims = _complete_dims(name, declared[name], _shape(msg), sizes)
-            sites[name] = _site(msg, dims)
+            sites[name] = _site(msg, _complete_dims(name, declared[name], _shape(msg), sizes))
         return free
 
     free = jax.eval_shape(run, probe)
@@ -80,7 +78,9 @@ def _site(msg: Message, dims: tuple[str, ...]) -> Site:
     if not is_latent(msg):
         return Site(name, "observed" if msg["type"] == "sample" else "deterministic", dims, is_words=is_words)
     if late := set(INDEPENDENT).intersection(dims[1:]):
-        raise ModelError(f"Site {name!r} has the axes {dims}. Its {late.pop()} axis must come first: reorder its plates.")
+        raise ModelError(
+            f"Site {name!r} has the axes {dims}. Its {late.pop()} axis must come first: reorder its plates."
+        )
     return Site(name, "latent", dims, link_of(support_of(msg)))
 
 
@@ -164,9 +164,7 @@ def _find_dependencies(program: Program, free: Free, probe: Data) -> Program:
     )
     parents = {name: union(tree) & frozenset(free) for name, tree in (found["inputs"] | found["values"]).items()}
     varies_with = {
-        name
-        for name in union(found["weights"])
-        if name.startswith("data.") or "review" in program.sites[name].dims
+        name for name in union(found["weights"]) if name.startswith("data.") or "review" in program.sites[name].dims
     }
     merge_by = next((dim for dim in ("item", "user") if varies_with == {f"data.{dim}"}), None)
     return Program(program.model, program.sites, parents, scales, merge_by, _fingerprint(program, free, probe))

@@ -45,7 +45,11 @@ def match_factors(
         raise InputError("The reference needs at least one factor, and each factor a list of words.")
 
     pairs = pd.DataFrame(
-        [(*theirs, *ours, len(top & listed) / len(listed)) for theirs, listed in wanted.items() for ours, top in factors.items()],
+        [
+            (*theirs, *ours, len(top & listed) / len(listed))
+            for theirs, listed in wanted.items()
+            for ours, top in factors.items()
+        ],
         columns=["reference", "reference_kind", "topic", "kind", "coverage"],
     )
     pairs = pairs[pairs["coverage"] >= coverage].sort_values("coverage", ascending=False, kind="stable")

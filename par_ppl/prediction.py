@@ -5,7 +5,7 @@ fit's Gaussian approximation or, for an unknown id, from the prior. All pairs sh
 so a pair's prediction does not depend on what else is asked.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -28,58 +28,54 @@ from par_ppl.results import Fit
 from par_ppl.sites import Message, base_of
 from par_ppl.tables import Z, moved
 
+SIDES = ["user", "item"]
 DRAWS = 128  # at least
 CHUNK = 2048  # pairs at a time, which keeps their rows in the cache through all the draws
 
 
 def predict(fit: Fit, pairs: Any, named: Mapping[str, str | None]) -> pd.DataFrame:
-    frame = pairs if isinstance(pairs, pd.DataFrame | Mapping) else pd.DataFrame(list(pairs), columns=["user", "item"])
-    frame = columns.standardise(pd.DataFrame(frame), named, required=("user", "item"), roles=("user", "item"))
-    frame = frame.drop(columns=frame.columns.intersection(["rating"])).assign(rating=np.nan)
+    listed = not isinstance(pairs, pd.DataFrame | Mapping)
+    frame = pd.DataFrame(list(pairs), columns=SIDES) if listed else pd.DataFrame(pairs)
+    frame = columns.standardise(frame, named, required=SIDES, roles=SIDES).assign(rating=np.nan)
+    padded = -(-max(len(frame), 1) // CHUNK) * CHUNK
     program = _program(fit)
-    whole = data_module.build(fit.encoding, frame, lowering="xla", sizes={"review": -(-max(len(frame), 1) // CHUNK) * CHUNK})
-    own = np.arange(CHUNK, dtype=np.int32)
-    template = data_module.build(fit.encoding, frame.iloc[:0], lowering="xla", sizes=_sizes(fit))
-    template = replace(template, user=own, item=own, record_inner_sites=False)
+    data = data_module.build(fit.encoding, frame, sizes={"review": padded})
 
-    shared = {name: fit.tables[name].value for name in fit.latent if _side(program, name) is None}
-    tables = {name: fit.tables[name] for name in fit.latent if name not in shared}
-    shared = jax.device_put(shared)
-    noise = _noise({name: table.value.shape[1:] for name, table in tables.items()})
-    links = tuple((name, table.link) for name, table in tables.items())
-    observed = fresh = None
-    parts = []
-    for start in range(0, whole.n_reviews, CHUNK):
-        chunk = slice(start, start + CHUNK)
-        codes = {"user": whole.user[chunk], "item": whole.item[chunk], "review": np.full(CHUNK, -1)}
-        rows = {}
-        for name, table in tables.items():
-            code = codes[table.dims[0]]
-            rows[name] = table.value[code], table.spread[code], code >= 0
-        data = replace(template, covariates={name: value[chunk] for name, value in whole.covariates.items()})
-        if fresh is None:
-            ladder = _ladder(fit, data)
-            observed, fresh = _prepare(program, shared | {name: row[0] for name, row in rows.items()}, noise, ladder)
-            observed = np.asarray(observed)[: len(fit.encoding.ratings)]
-            if (np.diff(observed) <= 0).any():
-                raise ModelError(f"To predict, what site {RATING!r} observes must rise with the rating.")
-        parts.append(_predict(program, links, shared, rows, noise, fresh, data, observed, np.array(fit.encoding.ratings)))
-
-    prediction, low, high = np.concatenate(parts, -1, dtype=float)[:, : len(frame)]
+    prediction, low, high = np.concatenate(list(_chunks(fit, program, data)), -1, dtype=float)[:, : len(frame)]
     if np.isnan(prediction).any():
         raise ModelError(f"The distribution of site {RATING!r} has no mean, so it cannot be used to predict.")
     least, most = fit.encoding.ratings[0], fit.encoding.ratings[-1]
-    return frame[["user", "item"]].assign(
+    return frame[SIDES].assign(
         prediction=prediction.clip(least, most),
         low=np.minimum(low, prediction).clip(least, most),
         high=np.maximum(high, prediction).clip(least, most),
-        known_user=whole.user[: len(frame)] >= 0,
-        known_item=whole.item[: len(frame)] >= 0,
+        known_user=data.user[: len(frame)] >= 0,
+        known_item=data.item[: len(frame)] >= 0,
     )
 
 
-def _sizes(fit: Fit) -> dict[str, int]:
-    return {"user": CHUNK, "item": CHUNK, "review": CHUNK, "word": len(fit.encoding.labels["word"])}
+def _chunks(fit: Fit, program: Program, pairs: Data) -> Iterator[Array]:
+    shared = jax.device_put({name: fit.tables[name].value for name in fit.latent if _side(program, name) is None})
+    tables = {name: fit.tables[name] for name in fit.latent if name not in shared}
+    links = tuple((name, table.link) for name, table in tables.items())
+    noise = _noise({name: table.value.shape[1:] for name, table in tables.items()})
+    codes = {"user": pairs.user, "item": pairs.item, "review": np.full(pairs.n_reviews, -1)}
+
+    def rows_at(start: int) -> dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        picked = {side: np.asarray(code)[start : start + CHUNK] for side, code in codes.items()}
+        return {n: (t.value[at := picked[t.dims[0]]], t.spread[at], at >= 0) for n, t in tables.items()}
+
+    ladder = _ladder(fit)
+    observed, fresh = _prepare(program, shared | {name: row[0] for name, row in rows_at(0).items()}, noise, ladder)
+    ratings = np.array(fit.encoding.ratings)
+    observed = np.asarray(observed)[: len(ratings)]
+    if (np.diff(observed) <= 0).any():
+        raise ModelError(f"To predict, what site {RATING!r} observes must rise with the rating.")
+
+    unrated = replace(ladder, rating=pairs.rating[:CHUNK], rated=pairs.rated[:CHUNK])
+    for start in range(0, pairs.n_reviews, CHUNK):
+        data = replace(unrated, covariates={key: x[start : start + CHUNK] for key, x in pairs.covariates.items()})
+        yield _predict(program, links, shared, rows_at(start), noise, fresh, data, observed, ratings)
 
 
 def _side(program: Program, name: str) -> str | None:
@@ -97,7 +93,9 @@ def _program(fit: Fit) -> Program:
             "again: --model FILE.py:NAME, or pp.load(path, model=...)."
         )
     if fit.unsaved_options:
-        raise InputError(f"The file could not hold these options; pass them to pp.load: {', '.join(fit.unsaved_options)}.")
+        raise InputError(
+            f"The file could not hold these options; pass them to pp.load: {', '.join(fit.unsaved_options)}."
+        )
     program, _ = inspect(model, fit.options, fit.encoding)
     ours = {name: site.dims for name, site in program.latent.items()}
     if different := {name for name, _ in ours.items() ^ {(n, fit.tables[n].dims) for n in fit.latent}}:
@@ -117,16 +115,19 @@ def _noise(shapes: dict[str, tuple[int, ...]]) -> dict[str, np.ndarray]:
     return {name: part.reshape(-1, *shape) for (name, shape), part in zip(shapes.items(), parts, strict=False)}
 
 
-def _ladder(fit: Fit, data: Data) -> Data:
-    """Data that holds each rating in turn, to see what the model makes of it: a level, a z-score..."""
-    ratings = np.resize(fit.encoding.ratings, CHUNK)
-    levels = {"levels:rating": np.resize(np.arange(len(fit.encoding.ratings), dtype=np.int32), CHUNK)}
-    covariates = {name: levels.get(name, value) for name, value in data.covariates.items()}
-    return replace(data, rating=ratings, rated=np.ones(CHUNK, bool), covariates=covariates)
+def _ladder(fit: Fit) -> Data:
+    """A chunk that holds each rating in turn, to see what the model makes of it, such as a level or a z-score."""
+    rows = fit.encoding.blank_rows(CHUNK).assign(rating=np.resize(fit.encoding.ratings, CHUNK))
+    sizes = dict.fromkeys(data_module.INDEPENDENT, CHUNK) | {"word": len(fit.encoding.labels["word"])}
+    own: Any = np.arange(CHUNK, dtype=np.int32)
+    data = data_module.build(fit.encoding, rows, lowering="xla", sizes=sizes)
+    return replace(data, user=own, item=own, record_inner_sites=False)
 
 
 @jax.jit
-def _prepare(program: Program, values: dict[str, Array], noise: dict[str, Array], data: Data) -> tuple[Array, dict[str, Array]]:
+def _prepare(
+    program: Program, values: dict[str, Array], noise: dict[str, Array], data: Data
+) -> tuple[Array, dict[str, Array]]:
     """What the rating site observes, and draws of a new row from each prior that all rows share.
 
     The draws are moved to have the prior's own mean, which is most of what a prediction needs.
@@ -173,7 +174,9 @@ def _predict(
             elif isinstance(fn, dist.Normal):
                 new = fn.loc + fn.scale * noise[name]
             else:
-                new = fresh[name] if name in fresh else msg["fn"].sample(jax.random.fold_in(key, list(rows).index(name)))
+                new = (
+                    fresh[name] if name in fresh else msg["fn"].sample(jax.random.fold_in(key, list(rows).index(name)))
+                )
             old = value if link == "count" else moved(value, spread * noise[name], link, jnp)
             return jnp.where(known.reshape(-1, *(1,) * (value.ndim - 1)), old, new)
 

@@ -1,6 +1,6 @@
 """A model function with its options, run at given values of its latent sites, and its density."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -62,6 +62,21 @@ class Program:
     @property
     def word_sites(self) -> list[str]:
         return [name for name, site in self.sites.items() if site.is_words]
+
+    @property
+    def word_parents(self) -> list[str]:
+        return sorted({name for site in self.word_sites for name in self.parents[site]})
+
+    @property
+    def mixtures(self) -> list[str]:
+        """The simplex sites that words are drawn through, and that therefore have expected counts."""
+        return [name for name in self.word_parents if self.sites[name].link == "softmax" and name not in self.scales]
+
+    def terms_with(self, latent: Iterable[str]) -> tuple[str, ...]:
+        """The sample sites whose term of the density depends on any of these latent sites."""
+        wanted = set(latent)
+        terms = (name for name in self.parents if self.sites[name].role != "deterministic")
+        return tuple(name for name in terms if name in wanted or self.parents[name] & wanted)
 
     def run(self, free: Free, data: Data) -> dict[str, Message]:
         """The trace at `free`, whose simplex sites must be normalised."""

@@ -33,7 +33,14 @@ PLANTED = {
 }
 FILLER = "food place dinner lunch ordered table menu evening friends visit meal restaurant"
 FILLER_SHARE = 0.2  # of every topic
-SCALES = {"bias": 3.3, "item_scale": 0.4, "user_scale": 0.3, "noise_scale": 0.5, "strength_scale": 0.45, "taste_scale": 0.4}
+SCALES = {
+    "bias": 3.3,
+    "item_scale": 0.4,
+    "user_scale": 0.3,
+    "noise_scale": 0.5,
+    "strength_scale": 0.45,
+    "taste_scale": 0.4,
+}
 
 
 @dataclass(frozen=True, eq=False)

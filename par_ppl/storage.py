@@ -33,7 +33,7 @@ def write(path: str | os.PathLike[str], fit: dict[str, Any]) -> None:
         arrays.append(np.asarray(array))
         return f"{len(arrays) - 1}.npy"
 
-    header = {"format": FORMAT} | {name: fit[name] for name in PLAIN_FIELDS}
+    header: dict[str, Any] = {"format": FORMAT} | {name: fit[name] for name in PLAIN_FIELDS}
     header |= {"options": {}, "unsaved_options": list(fit["unsaved_options"])}
     for name, value in fit["options"].items():
         try:
@@ -61,13 +61,14 @@ def check_destination(destination: str | os.PathLike[str]) -> None:
     path = Path(destination).expanduser()
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise InputError(f"Cannot write {path}. Its folder must exist and be writable.")
-    if not path.exists() or (path.is_file() and path.stat().st_size == 0):
-        return
-    if path.is_file() and os.access(path, os.R_OK):
+    # A zip's first name starts at byte 30.
+    if path.is_file() and path.suffix != ".fit" and path.stat().st_size:
         with path.open("rb") as file:
-            if file.read(30 + len(HEADER)).endswith(HEADER.encode()):  # a zip's first name is at byte 30
-                return
-    raise InputError(f"{path} exists and is not a fit, so it is left as it is. Choose another name.")
+            replaceable = file.read(30 + len(HEADER)).endswith(HEADER.encode())
+    else:
+        replaceable = path.is_file() or not path.exists()
+    if not replaceable:
+        raise InputError(f"{path} exists and is not a fit, so it is left as it is. Choose another name.")
 
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:

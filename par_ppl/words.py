@@ -181,7 +181,7 @@ class Words(dist.Distribution):
 
 
 def _gradients(weights: Array, topics: Array, bag: Bag) -> tuple[Array, Array]:
-    return jax.grad(lambda *tables: log_likelihood(*tables, bag).sum(), (0, 1))(weights, topics)
+    return jax.grad(lambda weights, topics: log_likelihood(weights, topics, bag).sum(), (0, 1))(weights, topics)
 
 
 def _categorical(key: Array, table: Float[Array, "row value"], rows: Int[Array, " n"]) -> Int[Array, " n"]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from par_ppl.kernel.bag import FLOOR
-from par_ppl.kernel.vectors import FAST, add_scaled, dot, prefetch
+from par_ppl.kernel.vectors import FAST, add_scaled, dot, load, store, zeros
 
 CHUNK = 64  # entries whose rows stay in the first-level cache from one inner loop to the next
 
@@ -52,17 +52,11 @@ def sweep(
     buffer = np.empty(CHUNK, weights.dtype)
     gradients = len(d_topics) > 0
     for d in range(first, last):
-        total = 0.0
-        if gradients:
-            for k in range(len(lanes)):
-                d_weights[d, k] = 0
+        total, mixture, d_mixture = 0.0, load(weights, d, lanes), zeros(weights, lanes)
         for start in range(ends[d - 1] if d else 0, ends[d], CHUNK):
             size = min(CHUNK, ends[d] - start)
             for n in range(size):
-                word = words[np.uint64(start + n)]
-                buffer[n] = dot(weights, d, topics, word, lanes)
-                if gradients:
-                    prefetch(d_topics, word, lanes)
+                buffer[n] = dot(mixture, load(topics, words[np.uint64(start + n)], lanes))
             part, factor = real(0), scale[d]
             for n in range(size):
                 count, p = counts[np.uint64(start + n)], buffer[n]
@@ -73,6 +67,8 @@ def sweep(
             if gradients:
                 for n in range(size):
                     word = words[np.uint64(start + n)]
-                    add_scaled(d_weights, d, topics, word, buffer[n], lanes)
-                    add_scaled(d_topics, word, weights, d, buffer[n], lanes)
+                    d_mixture = add_scaled(d_mixture, buffer[n], load(topics, word, lanes))
+                    store(d_topics, word, add_scaled(load(d_topics, word, lanes), buffer[n], mixture))
         values[d] = total
+        if gradients:
+            store(d_weights, d, d_mixture)
