@@ -12,6 +12,7 @@ import pandas as pd
 
 import par_ppl as pp
 from par_ppl import columns, display, storage
+from par_ppl.corpus import usable_rows
 from par_ppl.errors import InputError
 from par_ppl.terminal import say
 
@@ -48,7 +49,10 @@ def demo(options: Namespace) -> None:
 
 
 def describe(options: Namespace) -> None:
-    reviews = columns.standardise(_read(options), required=columns.ROLES)
+    reviews, notes = usable_rows(columns.standardise(_read(options), required=columns.ROLES))
+    for note, count in notes.items():
+        if count:
+            say(f"{count:,} {note}")
     summary = {
         "reviews": len(reviews),
         "reviews_with_text": (reviews["text"].str.strip() != "").sum(),
@@ -56,9 +60,6 @@ def describe(options: Namespace) -> None:
         "items": reviews["item"].nunique(),
         "mean_rating": reviews["rating"].mean(),
     }
-    for role in ("user", "item", "rating"):
-        if missing := reviews[role].isna().sum():
-            say(f"{missing:,} of the rows have no {role}.")
     _output(pd.DataFrame([summary]), options)
 
 

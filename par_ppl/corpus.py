@@ -56,7 +56,7 @@ class Corpus:
         if isinstance(stop_words, str):
             raise InputError("stop_words takes a list of words, not one string.")
         named = {"user": user, "item": item, "rating": rating, "text": text}
-        reviews, notes = _usable_rows(columns.standardise(frame, named, required=columns.ROLES))
+        reviews, notes = usable_rows(columns.standardise(frame, named, required=columns.ROLES))
 
         tokens = LANGUAGES[language].tokenize(reviews["text"])
         repeated = _repeated(reviews["user"], tokens)
@@ -111,7 +111,7 @@ class Corpus:
         return "\n".join([sizes, *(f"  {count:,} {note}" for note, count in self.notes.items())])
 
 
-def _usable_rows(reviews: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
+def usable_rows(reviews: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The rows that can be modelled, each with a user, and a count of what was done to the others."""
     no_item = reviews["item"].isna()
     empty = ~no_item & reviews["rating"].isna() & (reviews["text"].str.strip() == "")

@@ -25,7 +25,7 @@ from par_ppl.errors import InputError, ModelError
 from par_ppl.inspection import inspect
 from par_ppl.program import Program, trace
 from par_ppl.results import Fit
-from par_ppl.sites import Message, base_of
+from par_ppl.sites import Message, base_of, link_of
 from par_ppl.tables import Z, moved
 
 SIDES = ["user", "item"]
@@ -66,7 +66,8 @@ def _chunks(fit: Fit, program: Program, pairs: Data) -> Iterator[Array]:
         return {n: (t.value[at := picked[t.dims[0]]], t.spread[at], at >= 0) for n, t in tables.items()}
 
     ladder = _ladder(fit)
-    observed, fresh = _prepare(program, shared | {name: row[0] for name, row in rows_at(0).items()}, noise, ladder)
+    observed, priors = _observed_and_priors(program, shared | {n: row[0] for n, row in rows_at(0).items()}, ladder)
+    fresh = _fresh_rows(priors, noise)
     ratings = np.array(fit.encoding.ratings)
     observed = np.asarray(observed)[: len(ratings)]
     if (np.diff(observed) <= 0).any():
@@ -125,28 +126,34 @@ def _ladder(fit: Fit) -> Data:
 
 
 @jax.jit
-def _prepare(
-    program: Program, values: dict[str, Array], noise: dict[str, Array], data: Data
-) -> tuple[Array, dict[str, Array]]:
-    """What the rating site observes, and draws of a new row from each prior that all rows share.
-
-    The draws are moved to have the prior's own mean, which is most of what a prediction needs.
-    """
+def _observed_and_priors(program: Program, values: dict[str, Array], data: Data) -> tuple[Array, dict[str, Any]]:
     sites = trace(program.model, data, lambda msg: values[msg["name"]])
+    return sites[RATING]["value"], {name: base_of(sites[name]["fn"]) for name in values if _side(program, name)}
+
+
+def _fresh_rows(priors: dict[str, Any], noise: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Draws of a new row from each prior that all rows share. A Normal's are made from `noise` instead.
+
+    The draws are moved to have the prior's own mean, which is most of what a prediction needs. Each
+    is used twice, to meet a noise and its negative.
+    """
     fresh = {}
-    for number, (name, draws) in enumerate(noise.items()):
-        fn = base_of(sites[name]["fn"])
-        if fn is None or isinstance(fn, dist.Normal) or len(fn.shape()) >= draws.ndim:
+    for seed, (name, draws) in enumerate(noise.items()):
+        fn, shape = priors[name], (len(draws) // 2, *draws.shape[1:])
+        if fn is None or isinstance(fn, dist.Normal) or len(fn.shape()) >= len(shape):
             continue
-        rows = fn.sample(jax.random.key(number), draws.shape[: draws.ndim - len(fn.shape())])
-        if isinstance(fn, dist.Dirichlet):
-            for _ in range(8):
-                rows *= fn.mean / rows.mean(0)
+        if isinstance(fn, dist.Dirichlet):  # in numpy, because JAX's sampler takes seconds to compile
+            alpha = np.asarray(fn.concentration)
+            rows = np.random.default_rng(seed).gamma(alpha, size=shape) + 1e-30
+            for _ in range(20):
+                rows *= alpha / rows.mean(0)
                 rows /= rows.sum(-1, keepdims=True)
-        elif program.sites[name].link == "identity" and hasattr(fn, "loc"):
-            rows += fn.loc - rows.mean(0)
-        fresh[name] = rows
-    return sites[RATING]["value"], fresh
+        else:
+            rows = np.asarray(fn.sample(jax.random.key(seed), shape[: len(shape) - len(fn.shape())]))
+            if link_of(fn.support) == "identity" and hasattr(fn, "loc"):
+                rows = rows + np.asarray(fn.loc) - rows.mean(0)
+        fresh[name] = np.concatenate([rows, rows])
+    return fresh
 
 
 @partial(jax.jit, static_argnames="links")

@@ -6,6 +6,7 @@ import io
 import itertools
 import json
 import os
+import re
 import urllib.parse
 import urllib.request
 import zlib
@@ -71,22 +72,24 @@ def _parse(content: bytes, suffix: str, named: Mapping[str, str | None], encodin
     if suffix not in (".csv", ".tsv", ".tab", ".txt", "", ".json", ".jsonl", ".ndjson"):
         raise InputError(f"{suffix} is not a known format. Use .csv, .tsv, .jsonl or .parquet.")
     text = content.decode(encoding).removeprefix("\ufeff")
-    return _parse_json_lines(text) if "json" in suffix else _parse_delimited(text, named)
+    return _parse_json(text) if "json" in suffix else _parse_delimited(text, named)
 
 
-def _parse_json_lines(text: str) -> pd.DataFrame:
+def _parse_json(text: str) -> pd.DataFrame:
+    """One object a line, or one array of objects."""
     # Numbers stay as typed: ids such as 1.10, or of 20 digits, would not survive as floats.
     decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).decode
+    is_array = re.match(r"\s*\[", text)
     records = []
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if line.strip():
-            try:
-                record = decode(line)
-            except (json.JSONDecodeError, RecursionError):
-                record = None
-            if not isinstance(record, dict):
-                raise InputError(f"Line {number} is not a JSON object. Each line must hold one whole review.")
-            records.append({key: _whole_characters(value) for key, value in record.items()})
+    for number, line in enumerate([text] if is_array else io.StringIO(text, newline=None), 1):
+        if not line.strip():
+            continue
+        try:
+            found = decode(line) if is_array else [decode(line)]
+            records += [{key: _whole_characters(value) for key, value in record.items()} for record in found]
+        except (json.JSONDecodeError, AttributeError, RecursionError):
+            where = "It is not an array of JSON objects" if is_array else f"Line {number} is not a JSON object"
+            raise InputError(f"{where}. Each object must hold one whole review.") from None
     return pd.DataFrame(records)
 
 

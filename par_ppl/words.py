@@ -73,7 +73,7 @@ class Words(dist.Distribution):
     ) -> None:
         self.branches, self.topics, self.like = branches, topics, like
         self.capacity, self.counted = capacity, counted
-        super().__init__(batch_shape=like.ends.shape)
+        super().__init__(batch_shape=like.shape)
 
     def mask(self, mask: ArrayLike) -> "Words":
         return Words(self.branches, self.topics, self.like, self.capacity, jnp.logical_and(self.counted, mask))

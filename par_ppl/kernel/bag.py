@@ -26,3 +26,8 @@ class Bag:
     words: Int[Array, " entry"]
     counts: Float[Array, " entry"]
     lowering: Lowering = field(default="numba", metadata={"static": True})
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """As numpyro sees it: one value for each document."""
+        return self.ends.shape

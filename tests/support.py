@@ -1,0 +1,76 @@
+"""Small corpora and models that several test files use."""
+
+import subprocess
+import sys
+
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+import pandas as pd
+
+import par_ppl as pp
+from par_ppl import data as data_module
+from par_ppl.encoding import Encoding
+from par_ppl.inspection import inspect
+from par_ppl.start import start
+
+
+def tiny_reviews(seed=0, n=14, users=5, items=4, words=9):
+    """With a missing rating, an empty text and repeated words."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "user": rng.permutation(np.arange(n) % users),
+            "item": rng.permutation(np.arange(n) % items),
+            "rating": rng.permutation(np.arange(n) % 5) + 1.0,
+            "text": [" ".join(f"w{w}" for w in rng.integers(words, size=rng.integers(3, 9))) for _ in range(n)],
+            "date": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=n), "D"),
+        }
+    )
+    frame.loc[2, "rating"] = np.nan
+    frame.loc[3, "text"] = ""
+    return frame
+
+
+def prepare(model, corpus, lowering="numba", **options):
+    """The program, its encoding, the data, and a random point."""
+    program, encoding = inspect(model, options, Encoding.of(corpus), corpus.reviews)
+    data = data_module.build(encoding, corpus.reviews, corpus.counts, lowering=lowering)
+    rng = np.random.default_rng(1)
+    free = {n: x + rng.normal(0, 0.4, x.shape).astype(x.dtype) for n, x in start(program, data, 0).items()}
+    return program, encoding, data, free
+
+
+def crossed_ratings(n=1500, users=150, items=60, seed=0):
+    """Ratings from biases alone: item scale 0.6, user scale 0.4, noise 0.8."""
+    rng = np.random.default_rng(seed)
+    user, item = rng.integers(users, size=n), rng.integers(items, size=n)
+    rating = 3 + rng.normal(0, 0.4, users)[user] + rng.normal(0, 0.6, items)[item] + rng.normal(0, 0.8, n)
+    return pp.Corpus.from_frame(pd.DataFrame({"user": user, "item": item, "rating": rating, "text": ""}))
+
+
+def biases(data, *, item_scale=0.6, user_scale=0.4, noise=0.8):
+    with numpyro.plate("item", data.n_items):
+        item_bias = numpyro.sample("item_bias", dist.Normal(0, item_scale))
+    with numpyro.plate("user", data.n_users):
+        user_bias = numpyro.sample("user_bias", dist.Normal(0, user_scale))
+    with numpyro.plate("review", data.n_reviews):
+        numpyro.sample("rating", dist.Normal(3 + item_bias[data.item] + user_bias[data.user], noise), obs=data.rating)
+
+
+def design(corpus):
+    """One-hot matrices of reviews by item and by user."""
+    reviews = corpus.reviews
+    return [
+        np.equal.outer(reviews[side].to_numpy(), ids.to_numpy()) * 1.0
+        for side, ids in (("item", corpus.items), ("user", corpus.users))
+    ]
+
+
+def command(*arguments, expect=0, cwd=None):
+    done = subprocess.run(
+        [sys.executable, "-m", "par_ppl", *map(str, arguments)], capture_output=True, encoding="utf-8", cwd=cwd
+    )
+    assert done.returncode == expect, done.stderr
+    assert "Traceback" not in done.stderr
+    return done

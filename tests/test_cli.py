@@ -1,0 +1,99 @@
+import io
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from support import command
+
+import par_ppl as pp
+from par_ppl import cli, display
+
+
+def csv(*arguments):
+    return pd.read_csv(io.StringIO(command(*arguments, "--csv").stdout))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, restaurants):
+    folder = tmp_path_factory.mktemp("cli")
+    restaurants.reviews.rename(columns={"user": "who"}).to_csv(folder / "reviews.csv", index=False)
+    (folder / "models.py").write_text("raise SystemExit('a user may have a models.py')")
+    done = command(
+        "fit", "reviews.csv", "--user-column", "who", "--properties", 5, "--aspects", 6, "--out", "r.fit", cwd=folder
+    )
+    assert len(done.stdout.splitlines()) == 11
+    assert "converged" in done.stderr
+    return folder
+
+
+def test_demo():
+    assert "Recovered 11 of the 11" in command("demo").stdout
+
+
+def test_describe(tmp_path):
+    (tmp_path / "a.csv").write_text("user,item,rating,text\n007,x,5,Good\n7,x,2, \n7,y,,Bad\nTotal,,7,\n")
+    expected = {"reviews": 3, "reviews_with_text": 2, "users": 2, "items": 2, "mean_rating": 3.5}
+    assert csv("describe", tmp_path / "a.csv").to_dict("records") == [expected]
+
+
+@pytest.mark.parametrize("table", ["topics", "properties", "scores", "users", "noise_scale"])
+def test_show_gives_what_python_gives(folder, fitted, table):
+    expected = fitted.table(table) if table in fitted.tables else getattr(fitted, table)()
+    pd.testing.assert_frame_equal(csv("show", folder / "r.fit", table), expected, atol=1e-5)
+
+
+def test_predict(folder, fitted):
+    (folder / "pairs.csv").write_text("item,user\nrestaurant 9,diner 3\nrestaurant 1,stranger\n")
+    expected = fitted.predict([("diner 3", "restaurant 9"), ("stranger", "restaurant 1")])
+    pd.testing.assert_frame_equal(
+        csv("predict", folder / "r.fit", folder / "pairs.csv"), expected, atol=1e-5, check_dtype=False
+    )
+
+
+def test_show_and_describe_do_not_import_jax(folder):
+    code = (
+        "import sys; from par_ppl.cli import main; assert main(['show', 'r.fit', 'scores']) == 0; "
+        "assert main(['describe', 'reviews.csv', '--user-column', 'who']) == 0; assert 'jax' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=folder, check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("describe absent.csv", "No such file"),
+        ("describe reviews.csv", "No user column"),
+        ("fit reviews.csv --out reviews.csv", "is not a fit"),
+        ("fit reviews.csv --out absent/a.fit", "folder must exist"),
+        ("fit reviews.csv --model pra", "Unknown model"),
+        ("fit reviews.csv --model absent.py:f", "does not exist"),
+        ("fit reviews.csv --user-column who --topics 3", "properties, aspects"),
+        ("show reviews.csv topics", "not a par-ppl fit"),
+        ("show r.fit typo", "item_strengths"),
+    ],
+)
+def test_errors_are_one_line(folder, arguments, message):
+    [line] = command(*arguments.split(), expect=1, cwd=folder).stderr.splitlines()[-1:]
+    assert line.startswith("par-ppl: error: ")
+    assert message in line
+
+
+def test_options_are_read_as_python_values():
+    parsed = [cli._option(text) for text in ("paper=true", "word-weight=0.1", "documents=user")]
+    assert parsed == [("paper", True), ("word_weight", 0.1), ("documents", "user")]
+
+
+def test_ids_stay_text_in_a_spreadsheet_and_a_terminal(capsys):
+    ids = ["=1+1", "@SUM(A1)", "-2+cmd|x", "-7XuL_x", "007", "a\x1b[2Jb"]
+    table = pd.DataFrame({"item": ids, "score": -1.5})
+    display.write_csv(table)
+    assert capsys.readouterr().out.split()[1:6] == [
+        f"{cell},-1.5" for cell in ["'=1+1", "'@SUM(A1)", "'-2+cmd|x", *ids[3:5]]
+    ]
+    display.print_table(table)
+    assert r"a\x1b[2Jb" in capsys.readouterr().out
+
+
+def test_every_public_name_exists():
+    assert all(getattr(pp, name) for name in pp.__all__)

@@ -1,0 +1,116 @@
+"""The corpus is an argument: one compiled step serves other corpora, minibatches and shards."""
+
+import contextlib
+
+import jax
+import numpy as np
+import pytest
+from jax.sharding import Mesh, PartitionSpec
+from support import biases, prepare, tiny_reviews
+
+import par_ppl as pp
+from par_ppl import data as data_module
+from par_ppl.inference import map as map_inference
+
+COUNTS = {"properties": 2, "aspects": 3}
+CORPUS = pp.Corpus.from_frame(tiny_reviews())
+
+
+@contextlib.contextmanager
+def compilations():
+    seen = []
+
+    def note(event, *_, **__):
+        if event.endswith("backend_compile_duration"):
+            seen.append(event)
+
+    jax.monitoring.register_event_duration_secs_listener(note)
+    try:
+        yield seen
+    finally:
+        jax.monitoring.unregister_event_duration_listener(note)
+
+
+def rows(encoding, chosen, **options):
+    return data_module.build(encoding, CORPUS.reviews.iloc[chosen], CORPUS.counts[chosen], **options)
+
+
+def local(program, name):
+    return program.sites[name].rows == "review"
+
+
+@pytest.mark.filterwarnings("ignore::par_ppl.ConvergenceWarning")
+def test_a_second_corpus_and_a_minibatch_compile_nothing():
+    program, encoding, whole, free = prepare(pp.models.par, CORPUS, **COUNTS)
+    other = pp.Corpus.from_frame(tiny_reviews(seed=1, n=20, users=7, items=3, words=12))
+    with compilations() as first:
+        pp.fit(pp.models.par, CORPUS, progress=False, max_steps=10, **COUNTS)
+    state, scales = map_inference.init(program, None, free)
+    batch = rows(encoding, np.arange(7), sizes={"token": whole.n_tokens}, weight=2.0)
+    with compilations() as later:
+        second = pp.fit(pp.models.par, other, progress=False, max_steps=10, **COUNTS)
+        with jax.default_device(jax.devices()[0]):
+            state, _ = map_inference.take_steps(program, None, state, scales.free, jax.device_put(batch), 1)
+    assert first
+    assert not later
+    assert second.tables["aspect_words"].value.shape == (3, 12)
+    assert state.steps == 1
+
+
+def test_minibatch_losses_average_to_the_whole():
+    program, encoding, whole, free = prepare(pp.models.par, CORPUS, **COUNTS)
+    loss = jax.jit(program.loss)
+    losses = [
+        loss(
+            {name: np.resize(x[half], x.shape) if local(program, name) else x for name, x in free.items()},
+            rows(encoding, half, weight=2.0),
+        )
+        for half in (np.arange(0, 14, 2), np.arange(1, 14, 2))
+    ]
+    assert losses[0] != losses[1]
+    np.testing.assert_allclose(np.mean(losses), loss(free, whole), rtol=1e-5)
+
+
+@pytest.mark.parametrize("lowering", ["numba", "xla"])
+def test_two_devices_give_the_same_loss_and_gradients(lowering):
+    program, encoding, whole, free = prepare(pp.models.par, CORPUS, lowering, **COUNTS)
+    shards = [rows(encoding, half, lowering=lowering, sizes={"review": 7}) for half in np.split(np.arange(14), 2)]
+    data = jax.tree.map(lambda *parts: np.concatenate(parts) if parts[0].ndim else parts[0], *shards)
+    split, copied = PartitionSpec("reviews"), PartitionSpec()
+
+    def shard_loss(free, data):
+        terms = program.log_terms(program.normalise(free, data), data)
+        return -sum(jax.lax.psum(t.sum(), "reviews") if local(program, n) else t.sum() for n, t in terms.items())
+
+    sharded = jax.shard_map(
+        shard_loss,
+        mesh=Mesh(jax.devices("cpu")[:2], ["reviews"]),
+        in_specs=(
+            {name: split if local(program, name) else copied for name in free},
+            jax.tree.map(lambda x: split if x.ndim else copied, data),
+        ),
+        out_specs=copied,
+        check_vma=False,
+    )
+
+    def unpadded(sites):
+        return {name: x[:14] if local(program, name) else x for name, x in sites.items()}
+
+    loss, gradients = jax.jit(jax.value_and_grad(sharded))(unpadded(free), data)
+    expected_loss, expected = jax.jit(jax.value_and_grad(program.loss))(free, whole)
+    np.testing.assert_allclose(loss, expected_loss, rtol=1e-5)
+    for name, gradient in unpadded(expected).items():
+        np.testing.assert_allclose(gradients[name], gradient, rtol=1e-3, atol=1e-4, err_msg=name)
+
+
+def test_an_edit_to_what_a_model_reads_is_not_served_the_old_step():
+    setting = {"scale": 1e-3}
+
+    def model(data):
+        biases(data, item_scale=setting["scale"])
+
+    tight = pp.fit(model, CORPUS, progress=False)
+    setting["scale"] = 2.0
+    loose = pp.fit(model, CORPUS, progress=False)
+    assert tight.table("item_bias")["value"].abs().max() < 1e-4
+    assert loose.table("item_bias")["value"].abs().max() > 0.1

@@ -1,0 +1,125 @@
+"""Learned scales, in models that the package has never heard of."""
+
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+from support import biases, crossed_ratings, design
+
+import par_ppl as pp
+
+NAMES = "a", "b", "c"
+
+
+def centred(data):
+    a, b, c = (numpyro.sample(name, dist.HalfCauchy(2.0)) for name in NAMES)
+    biases(data, item_scale=a, user_scale=b, noise=c)
+
+
+def logarithms(data):
+    logs = numpyro.sample("logs", dist.Normal(0, 3).expand([3]).to_event(1))
+    a, b, c = (numpyro.deterministic(name, jnp.exp(logs[n])) for n, name in enumerate(NAMES))
+    biases(data, item_scale=a, user_scale=b, noise=c)
+
+
+def parameters(data):
+    a, b, c = (numpyro.param(name, 1.0, constraint=dist.constraints.positive) for name in NAMES)
+    biases(data, item_scale=a, user_scale=b, noise=c)
+
+
+def non_centred(data):
+    a = numpyro.sample("a", dist.Uniform(0, 3))
+    b = numpyro.deterministic("b", jnp.exp(numpyro.sample("log_b", dist.Normal(0, 3))))
+    c = numpyro.sample("c", dist.Exponential(0.5))
+    with numpyro.plate("item", data.n_items):
+        item = a * numpyro.sample("item_raw", dist.Normal())
+    with numpyro.plate("user", data.n_users):
+        user = b * numpyro.sample("user_raw", dist.Normal())
+    with numpyro.plate("review", data.n_reviews):
+        numpyro.sample("rating", dist.Normal(3 + item[data.item] + user[data.user], c), obs=data.rating)
+
+
+def exact_scales(corpus):
+    """The maximum of the dense marginal likelihood."""
+    items, users = design(corpus)
+    both, y = np.hstack([items, users]), corpus.reviews["rating"].to_numpy() - 3
+
+    def loss(logs):
+        scaled = both * np.repeat(np.exp(logs[:2] - logs[2]), [items.shape[1], users.shape[1]])
+        precision, pull = np.eye(both.shape[1]) + scaled.T @ scaled, scaled.T @ y
+        misfit = (y @ y - pull @ np.linalg.solve(precision, pull)) / np.exp(2 * logs[2])
+        return np.linalg.slogdet(precision)[1] + 2 * len(y) * logs[2] + misfit
+
+    return np.exp(minimize(loss, np.zeros(3), method="L-BFGS-B").x)
+
+
+@pytest.mark.parametrize("model", [centred, logarithms, parameters, non_centred])
+def test_scales_maximise_the_marginal_likelihood(model):
+    corpus = crossed_ratings()
+    fit = pp.fit(model, corpus, progress=False)
+    assert fit.converged
+    np.testing.assert_allclose([fit.tables[name].value for name in NAMES], exact_scales(corpus), rtol=0.05)
+
+
+def test_the_users_scale_survives_when_most_have_one_review():
+    corpus = crossed_ratings(n=1500, users=1200, items=400)
+    fit = pp.fit(centred, corpus, progress=False)
+    np.testing.assert_allclose([fit.tables[name].value for name in NAMES], exact_scales(corpus), rtol=0.12)
+
+
+def test_tastes_and_strengths_are_not_shrunk_away(fitted):
+    planted = pp.simulation.SCALES
+    for name in "taste_scale", "strength_scale", "item_scale", "user_scale":
+        assert fitted.tables[name].value == pytest.approx(planted[name], rel=0.35), name
+
+
+def test_a_factor_model_beats_biases_on_held_out_ratings():
+    def factors(data):
+        spread, noise = (numpyro.sample(name, dist.HalfNormal(0.7)) for name in ("spread", "noise"))
+        prior = dist.Normal(jnp.zeros(6), spread).to_event(1)
+        with numpyro.plate("item", data.n_items):
+            item = numpyro.sample("q", prior)
+        with numpyro.plate("user", data.n_users):
+            user = numpyro.sample("p", prior)
+        with numpyro.plate("review", data.n_reviews):
+            numpyro.sample("rating", dist.Normal((item[data.item] * user[data.user]).sum(1), noise), obs=data.rating)
+
+    rng = np.random.default_rng(0)
+    user, item = rng.integers(300, size=11_000), rng.integers(200, size=11_000)
+    rating = (rng.normal(0, 0.6, (300, 3))[user] * rng.normal(0, 0.6, (200, 3))[item]).sum(1) + rng.normal(
+        0, 0.6, 11_000
+    )
+    frame = pd.DataFrame({"user": user, "item": item, "rating": rating, "text": ""})
+    fit, held_out = pp.fit(factors, pp.Corpus.from_frame(frame[:10_000]), progress=False), frame[10_000:]
+    assert (fit.predict(held_out)["prediction"] - held_out["rating"]).std() < 0.87 * held_out["rating"].std()
+    assert fit.tables["noise"].value == pytest.approx(0.6, rel=0.1)
+
+
+def test_a_concentration_is_learned():
+    def lda(data):
+        alpha = numpyro.sample("alpha", dist.LogNormal(0, 2))
+        pp.models.lda(data, topics=4, alpha=alpha)
+
+    rng = np.random.default_rng(0)
+    topics = np.kron(np.eye(4), np.full(10, 0.1))
+    counts = rng.multinomial(150, rng.dirichlet(np.full(4, 0.4), 500) @ topics)
+    texts = [" ".join(np.repeat([f"w{n}" for n in range(40)], row)) for row in counts]
+    corpus = pp.Corpus.from_frame(pd.DataFrame({"user": range(500), "item": 0, "rating": 1, "text": texts}))
+    assert pp.fit(lda, corpus, progress=False).tables["alpha"].value == pytest.approx(0.4, rel=0.3)
+
+
+@pytest.mark.parametrize("model", [pp.models.par, pp.models.hft])
+def test_the_rating_scale_does_not_matter(model, restaurants):
+    stars = restaurants.reviews[:1500]
+    found = []
+    for frame in stars, stars.assign(rating=200 * stars["rating"] - 300):
+        found.append(pp.fit(model, pp.Corpus.from_frame(frame), progress=False).predict(stars)["prediction"])
+    assert ((found[1] + 300) / 200 - found[0]).std() < 0.03
+
+
+def test_equal_ratings():
+    corpus = pp.Corpus.from_frame(crossed_ratings().reviews.assign(rating=3.0))
+    assert (pp.fit(centred, corpus, progress=False).predict(corpus.reviews)["prediction"] == 3).all()
