@@ -13,8 +13,8 @@ from jaxtyping import Array, Float
 
 from par_ppl.kernel.bag import Bag
 from par_ppl.kernel.sweep import sweep
+from par_ppl.kernel.vectors import LANES
 
-LANES = 8  # rows are padded to a multiple of this, so that few widths need compiling
 MOST_THREADS = 8  # each has its own copy of the topics' gradient
 ENTRIES_A_THREAD = 50_000  # fewer are done sooner than a thread wakes
 
