@@ -1,0 +1,36 @@
+"""Measure everything in docs/performance.md. Run nothing else meanwhile.
+
+    python3 scripts/run.py --group benchmarks python benchmarks/run.py DATA [PART ...]
+
+DATA holds instruments.parquet, yelp.parquet, beer.parquet and hotels.parquet, each with the columns
+user, item, rating, text and split, and the hotels with date too.
+"""
+
+import argparse
+from pathlib import Path
+
+import accuracy
+import commands
+import steps
+
+PARTS = {
+    "kernel": steps.kernel,
+    "edits": steps.edits,
+    "rmse": accuracy.rmse,
+    "recovery": accuracy.recovery,
+    "fit": commands.against_the_peer,
+    "features": commands.features,
+    "demo": commands.demo,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"default: all of {', '.join(PARTS)}")
+    arguments = parser.parse_args()
+    for name in arguments.parts or PARTS:
+        print(f"\n## {name}\n")
+        for number, row in enumerate(PARTS[name](arguments.data)):
+            if not number:
+                print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
+            print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
