@@ -1,0 +1,19 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import par_ppl as pp
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/reference.md", "docs/writing-models.md"])
+def test_the_python_in_the_docs_runs(page, restaurants, corpus, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    restaurants.reviews.to_csv("reviews.csv", index=False)
+    names = {"pp": pp, "corpus": corpus}
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL):
+        exec(block, names)
+    assert names["fit"].converged
+    assert len(names["fit"].scores())
