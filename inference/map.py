@@ -74,7 +74,7 @@ def _held(program: Program) -> list[str]:
 
 @partial(jax.jit, static_argnames="optimizer")
 def init(program: Program, optimizer: Any, free: Free) -> tuple[State, Scales]:
-    stepped, scales = ({name: free[name] for name in names} for names in (_stepped(program), program.scales))
+    stepped, scales = ({name: free[name] for name in names} for names in (_stepped(program), sorted(program.scales)))
     totals = {name: jnp.ones_like(free[name][..., :1]) for name in program.mixtures}
     floor = {
         name: value + (math.log(SMALLEST_SCALE) if program.sites[name].link == "log" else -math.inf)
@@ -154,7 +154,7 @@ def step_scales(program: Program, state: State, scales: Scales, data: Data) -> t
 
 
 def optimise(
-    program: Program, data: Data, *, optimizer: Any, seed: int, tolerance: float, max_steps: int, progress: bool
+    program: Program, data: Data, *, seed: int, tolerance: float, max_steps: int, progress: bool, optimizer: Any = None
 ) -> tuple[State, Scales, loop.Run]:
     """Step until the loss falls by under `tolerance` a step for each observation.
 

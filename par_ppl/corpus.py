@@ -27,6 +27,7 @@ class Corpus:
     """The rows kept, with their index and all their columns."""
     tokens: Tokens
     """One text for each row of `reviews`."""
+    language: str
     notes: dict[str, int]
     """What was dropped or changed, and how often."""
 
@@ -81,7 +82,7 @@ class Corpus:
         }
         tokens = tokens.keep(np.repeat(long & ~repeated, tokens.lengths))
         tokens = replace(tokens, text_offsets=tokens.text_offsets[np.append(long, True)])
-        return cls(reviews[long], tokens, {note: int(count) for note, count in notes.items() if count})
+        return cls(reviews[long], tokens, language, {note: int(count) for note, count in notes.items() if count})
 
     @property
     def vocabulary(self) -> pd.Index:
@@ -128,6 +129,13 @@ def usable_rows(reviews: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
         "reviews with no user, each given one of its own": anonymous.sum(),
         "reviews kept with no rating": reviews["rating"].isna().sum(),
     }
+
+
+def count_known_words(texts: pd.Series, language: str, vocabulary: pd.Index) -> csr_array:
+    """Counts of a given vocabulary's words in new texts."""
+    tokens = LANGUAGES[language].tokenize(texts)
+    tokens = tokens.keep(tokens.vocabulary.isin(vocabulary)[tokens.words])
+    return _count(replace(tokens, vocabulary=vocabulary, words=vocabulary.get_indexer(tokens.vocabulary)[tokens.words]))
 
 
 def _repeated(users: pd.Series, tokens: Tokens) -> np.ndarray:

@@ -49,6 +49,8 @@ class Data:
     rating_sd: Float[Array, ""]
     real_sizes: dict[str, Int[Array, ""]]
     """How many users, items and words come before the padding."""
+    held: dict[str, Array]
+    """The values of the sites that `Program.holding` keeps fixed. NaN stands for the prior's mean."""
 
     n_users: int = static()
     n_items: int = static()
@@ -136,6 +138,7 @@ def build(
         rating_mean=scalar(encoding.rating_mean, float),
         rating_sd=scalar(encoding.rating_sd, float),
         real_sizes={dim: scalar(real[dim], np.int32) for dim in ("user", "item", "word")},
+        held={},
         n_users=size["user"],
         n_items=size["item"],
         n_words=size["word"],

@@ -56,6 +56,7 @@ class Covariate:
 class Encoding:
     labels: dict[str, pd.Index]
     """The ids along the dimensions `user`, `item`, `review` and `word`."""
+    language: str
     rating_mean: float
     rating_sd: float
     ratings: list[float]
@@ -66,19 +67,13 @@ class Encoding:
     @classmethod
     def of(cls, corpus: Corpus) -> "Encoding":
         ratings = corpus.reviews["rating"].dropna()
-        index = corpus.reviews.index
-        labels = {
-            "user": corpus.users,
-            "item": corpus.items,
-            "review": index if pd.api.types.is_integer_dtype(index) else index.to_flat_index().map(str),
-            "word": corpus.vocabulary,
-        }
+        labels = labels_of_rows(corpus.reviews) | {"word": corpus.vocabulary}
         levels = np.unique(ratings)
         if len(levels) > MOST_LEVELS:
             levels = np.linspace(levels[0], levels[-1], MOST_LEVELS)
         # A multiple of 3, for PAR's 1:2 split: 6 up to 20,000 words, 30 from a million.
         topics = 3 * int(np.clip(round(np.cbrt(len(corpus.tokens.words)) / 11), 2, 10))
-        return cls(labels, *_mean_and_sd(ratings), levels.tolist(), topics)
+        return cls(labels, corpus.language, *_mean_and_sd(ratings), levels.tolist(), topics)
 
     def blank_rows(self, count: int) -> pd.DataFrame:
         """Rows with every column that is encoded, and nothing in them."""
@@ -87,6 +82,12 @@ class Encoding:
 
     def with_covariate(self, reviews: pd.DataFrame, column: str, kind: Kind) -> "Encoding":
         return replace(self, covariates=(*self.covariates, Covariate.learn(reviews, column, kind)))
+
+
+def labels_of_rows(reviews: pd.DataFrame) -> dict[str, pd.Index]:
+    index = reviews.index
+    plain = index if pd.api.types.is_integer_dtype(index) else index.to_flat_index().map(str)
+    return {side: pd.Index(reviews[side].unique()) for side in ("user", "item")} | {"review": plain}
 
 
 def _cells(reviews: pd.DataFrame, column: str) -> pd.Series:

@@ -10,16 +10,21 @@ import optax
 from par_ppl import data as data_module
 from par_ppl import models
 from par_ppl.corpus import Corpus
+from par_ppl.data import Data
 from par_ppl.encoding import Encoding
 from par_ppl.errors import ConvergenceWarning, InputError
 from par_ppl.inference import laplace
+from par_ppl.inference.loop import Run
 from par_ppl.inference.map import optimise
 from par_ppl.inspection import inspect
 from par_ppl.kernel import Lowering
-from par_ppl.program import Model
+from par_ppl.program import Model, Program
 from par_ppl.results import Fit
+from par_ppl.tables import Table
 
 MOST_TOPICS = 1000
+MAX_STEPS = 2000
+TOLERANCE = 5e-5
 
 
 def fit(
@@ -29,8 +34,8 @@ def fit(
     *,
     seed: int = 0,
     optimizer: optax.GradientTransformation | None = None,
-    max_steps: int = 2000,
-    tolerance: float = 5e-5,
+    max_steps: int = MAX_STEPS,
+    tolerance: float = TOLERANCE,
     device: str | None = None,
     kernel: Lowering | None = None,
     progress: bool = True,
@@ -46,7 +51,7 @@ def fit(
         kernel: "numba" or "xla". By default, the faster on the device.
     """
     _check(corpus, method, seed, max_steps, tolerance, options)
-    chosen, lowering = _choose_device(device, kernel)
+    chosen, lowering = choose_device(device, kernel)
     with jax.default_device(chosen):
         program, encoding = inspect(model, options, Encoding.of(corpus), corpus.reviews)
         if program.word_sites and corpus.vocabulary.empty:
@@ -54,16 +59,8 @@ def fit(
         data = merged = data_module.build(encoding, corpus.reviews, corpus.counts, lowering=lowering)
         if program.merge_by:
             merged = data_module.merge_words(data, corpus.counts, program.merge_by)
-        state, scales, run = optimise(
-            program, merged, optimizer=optimizer, seed=seed, tolerance=tolerance, max_steps=max_steps, progress=progress
-        )
-        tables = laplace.approximate(program, state.free | scales.free, state.totals, scales.curvature, data)
-
-    if run.status != "converged":
-        advice = "Raise max_steps." if run.status == "step limit" else "It holds what was reached."
-        message = f"The fit has not converged: {run.status} at step {run.steps[-1]}. {advice}"
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    sizes = {dim: len(labels) for dim, labels in encoding.labels.items()}
+        settings = {"seed": seed, "tolerance": tolerance, "max_steps": max_steps, "progress": progress}
+        tables, run = estimate(program, encoding, data, merged, optimizer=optimizer, **settings)
     return Fit(
         model_name=getattr(model, "__name__", type(model).__name__),
         built_in=any(model is getattr(models, name) for name in models.__all__),
@@ -76,9 +73,44 @@ def fit(
         notes=corpus.notes,
         latent=list(program.latent),
         encoding=encoding,
-        tables={name: table.trimmed(sizes) for name, table in tables.items()},
+        tables=tables,
         model=model,
     )
+
+
+def estimate(
+    program: Program, encoding: Encoding, data: Data, merged: Data, **settings: Any
+) -> tuple[dict[str, Table], Run]:
+    """Optimise on `merged`, which has the same density as `data`, and tabulate on `data`."""
+    state, scales, run = optimise(program, merged, **settings)
+    tables = laplace.approximate(program, state.free | scales.free, state.totals, scales.curvature, data)
+    if run.status != "converged":
+        advice = "Raise max_steps." if run.status == "step limit" else "It holds what was reached."
+        message = f"The fit has not converged: {run.status} at step {run.steps[-1]}. {advice}"
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    sizes = {dim: len(labels) for dim, labels in encoding.labels.items()}
+    return {name: table.trimmed(sizes) for name, table in tables.items()}, run
+
+
+def program_of(fit: Fit) -> Program:
+    """The program that a fit, perhaps a loaded one, was made with."""
+    model = fit.model
+    if model is None and fit.built_in and fit.model_name in models.__all__:
+        model = getattr(models, fit.model_name)
+    if model is None:
+        raise InputError(
+            f"This fit is of your own model, {fit.model_name}, and a fit file holds no code. Pass the model "
+            "again: --model FILE.py:NAME, or pp.load(path, model=...)."
+        )
+    if fit.unsaved_options:
+        raise InputError(
+            f"The file could not hold these options; pass them to pp.load: {', '.join(fit.unsaved_options)}."
+        )
+    program, _ = inspect(model, fit.options, fit.encoding)
+    ours = {name: site.dims for name, site in program.latent.items()}
+    if different := {name for name, _ in ours.items() ^ {(n, fit.tables[n].dims) for n in fit.latent}}:
+        raise InputError(f"That is not the model that was fitted: they differ in {', '.join(sorted(different))}.")
+    return program
 
 
 def _check(corpus: Corpus, method: str, seed: int, max_steps: int, tolerance: float, options: dict[str, Any]) -> None:
@@ -94,7 +126,7 @@ def _check(corpus: Corpus, method: str, seed: int, max_steps: int, tolerance: fl
             raise InputError(f"{name} must be a whole number from 1 to {MOST_TOPICS:,}, not {count!r}.")
 
 
-def _choose_device(name: str | None, kernel: Lowering | None) -> tuple[Any, Lowering]:
+def choose_device(name: str | None, kernel: Lowering | None) -> tuple[Any, Lowering]:
     if name not in (None, "cpu", "gpu") or kernel not in (None, "numba", "xla"):
         raise InputError("device must be 'cpu' or 'gpu', and kernel 'numba' or 'xla'.")
     try:

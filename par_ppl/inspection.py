@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect as python_inspect
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -10,7 +9,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import numpyro.distributions as dist
 import pandas as pd
 from numpyro.distributions import constraints
@@ -22,12 +20,13 @@ from par_ppl.data import INDEPENDENT, PADDED, CovariateWanted, Data
 from par_ppl.encoding import Encoding
 from par_ppl.errors import InputError, ModelError
 from par_ppl.program import Free, Model, Program
-from par_ppl.sites import Message, Site, base_of, is_latent, link_of, support_of
+from par_ppl.sites import Message, Site, base_of, centre, is_latent, link_of, support_of
 from par_ppl.start import run_at_centre
 from par_ppl.words import Counts, Words
 
 # No model has these sizes by chance, so an axis's length tells which dimension it is.
 PROBE = {"user": 10_007, "item": 10_009, "review": 10_037, "word": 10_039}
+PER_REVIEW = ("user", "item", "rating", "rated", "weight", "words", "covariates")
 
 
 def inspect(
@@ -137,7 +136,7 @@ def _find_dependencies(program: Program, free: Free, probe: Data) -> Program:
                 found["spreads"][name] = _spreads(base_of(msg["fn"]))
         return found
 
-    per_review = {name: getattr(probe, name) for name in ("user", "item", "rating", "rated", "covariates")}
+    per_review = {name: getattr(probe, name) for name in PER_REVIEW}
 
     def provenance(function: Any) -> Any:
         def call(**inputs: Any) -> Any:
@@ -166,6 +165,7 @@ def _find_dependencies(program: Program, free: Free, probe: Data) -> Program:
     varies_with = {
         name for name in union(found["weights"]) if name.startswith("data.") or "review" in program.sites[name].dims
     }
+    varies_with |= union(found["inputs"]) & {"data.words"}  # such as a review's length, which merging changes
     merge_by = next((dim for dim in ("item", "user") if varies_with == {f"data.{dim}"}), None)
     return Program(program.model, program.sites, parents, scales, merge_by, _fingerprint(program, free, probe))
 
@@ -181,11 +181,13 @@ def _spreads(fn: dist.Distribution) -> list[Any]:
 
 
 def _fingerprint(program: Program, free: Free, probe: Data) -> str:
-    def density(free: Free, data: Data) -> Any:
-        return program.log_terms(free, data, defaultdict(lambda: Counts(jnp.ones((1, 1)), jnp.ones((1, 1)))))
+    """Of the lowered code, which unlike a printed jaxpr spells out every constant."""
 
-    traced = jax.make_jaxpr(density)(free, probe)
-    digest = hashlib.sha256(f"{traced}{program.sites}".encode())
-    for constant in traced.consts:
-        digest.update(np.asarray(constant).tobytes())
-    return digest.hexdigest()
+    def everything(free: Free, data: Data) -> Any:
+        sites = program.run(free, data)
+        counts = dict.fromkeys(program.word_sites, Counts(jnp.ones((1, 1)), jnp.ones((1, 1))))
+        starts = [centre(msg) for msg in sites.values() if msg["type"] == "param"]
+        return program.terms_of(sites, free, data, counts), starts, [msg["value"] for msg in sites.values()]
+
+    code = jax.jit(everything).lower(free, probe).as_text()
+    return hashlib.sha256(f"{code}{program.sites}".encode()).hexdigest()

@@ -17,12 +17,12 @@ import numpyro.distributions as dist
 import pandas as pd
 from jax import Array
 
-from par_ppl import columns, models
+from par_ppl import columns
 from par_ppl import data as data_module
 from par_ppl.contract import RATING
 from par_ppl.data import Data
 from par_ppl.errors import InputError, ModelError
-from par_ppl.inspection import inspect
+from par_ppl.fitting import program_of
 from par_ppl.program import Program, trace
 from par_ppl.results import Fit
 from par_ppl.sites import Message, base_of, link_of
@@ -38,7 +38,10 @@ def predict(fit: Fit, pairs: Any, named: Mapping[str, str | None]) -> pd.DataFra
     frame = pd.DataFrame(list(pairs), columns=SIDES) if listed else pd.DataFrame(pairs)
     frame = columns.standardise(frame, named, required=SIDES, roles=SIDES).assign(rating=np.nan)
     padded = -(-max(len(frame), 1) // CHUNK) * CHUNK
-    program = _program(fit)
+    program = program_of(fit)
+    if RATING not in program.sites or not fit.encoding.ratings:
+        lack = "its corpus had no ratings" if RATING in program.sites else f"it has no site called {RATING!r}"
+        raise InputError(f"This fit of {fit.model_name} cannot predict: {lack}.")
     data = data_module.build(fit.encoding, frame, sizes={"review": padded})
 
     prediction, low, high = np.concatenate(list(_chunks(fit, program, data)), -1, dtype=float)[:, : len(frame)]
@@ -82,29 +85,6 @@ def _chunks(fit: Fit, program: Program, pairs: Data) -> Iterator[Array]:
 def _side(program: Program, name: str) -> str | None:
     rows = program.sites[name].rows
     return None if rows == "word" else rows
-
-
-def _program(fit: Fit) -> Program:
-    model = fit.model
-    if model is None and fit.built_in and fit.model_name in models.__all__:
-        model = getattr(models, fit.model_name)
-    if model is None:
-        raise InputError(
-            f"This fit is of your own model, {fit.model_name}, and a fit file holds no code. Pass the model "
-            "again: --model FILE.py:NAME, or pp.load(path, model=...)."
-        )
-    if fit.unsaved_options:
-        raise InputError(
-            f"The file could not hold these options; pass them to pp.load: {', '.join(fit.unsaved_options)}."
-        )
-    program, _ = inspect(model, fit.options, fit.encoding)
-    ours = {name: site.dims for name, site in program.latent.items()}
-    if different := {name for name, _ in ours.items() ^ {(n, fit.tables[n].dims) for n in fit.latent}}:
-        raise InputError(f"That is not the model that was fitted: they differ in {', '.join(sorted(different))}.")
-    if RATING not in program.sites or not fit.encoding.ratings:
-        lack = "its corpus had no ratings" if RATING in program.sites else f"it has no site called {RATING!r}"
-        raise InputError(f"This fit of {fit.model_name} cannot predict: {lack}.")
-    return program
 
 
 def _noise(shapes: dict[str, tuple[int, ...]]) -> dict[str, np.ndarray]:
@@ -204,7 +184,9 @@ def _predict(
     if "outcomes" in draws:
         points, probabilities = as_rating(draws["outcomes"][0]), draws["probabilities"].mean(0)
         below = jnp.cumsum(probabilities, 0)
-        return jnp.stack([points @ probabilities, *(points[jnp.sum(below < q, 0)] for q in (0.05, 0.95))])
+        return jnp.stack(
+            [jnp.sum(points[:, None] * probabilities, 0), *(points[jnp.sum(below < q, 0)] for q in (0.05, 0.95))]
+        )
     mean = draws["mean"].mean(0)
     reach = jnp.nan_to_num(Z * jnp.sqrt(draws["variance"].mean(0) + draws["mean"].var(0)), nan=jnp.inf)
     return jnp.where(jnp.isnan(mean), jnp.nan, as_rating(jnp.stack([mean, mean - reach, mean + reach])))

@@ -14,7 +14,7 @@ from numpyro import handlers
 
 from par_ppl.contract import RATING
 from par_ppl.data import PADDED, Data
-from par_ppl.sites import Message, Site, base_of, constrain, is_latent, support_of
+from par_ppl.sites import Message, Site, base_of, centre, constrain, is_latent, support_of
 from par_ppl.words import Counts, Words
 
 type Model = Callable[..., Any]
@@ -28,12 +28,15 @@ def trace(model: Model, data: Data, value_of: Callable[[Message], Any]) -> dict[
     """Run a model with `value_of` supplying each latent site."""
 
     def substitute(msg: Message) -> Any:
+        if is_latent(msg) and msg["name"] in data.held:
+            value, support = data.held[msg["name"]], support_of(msg)
+            return jnp.where(jnp.isnan(value), constrain(support, centre(msg))[0], value)
         return value_of(msg) if is_latent(msg) else None
 
     # numpyro's checks turn rounding in a long simplex into -inf. `Words.faults` does ours.
     with numpyro.validation_enabled(False):
         sites = handlers.trace(handlers.substitute(model, substitute_fn=substitute)).get_trace(data)
-    return {name: msg for name, msg in sites.items() if msg["type"] != "plate"}
+    return {name: msg for name, msg in sites.items() if msg["type"] != "plate" and name not in data.held}
 
 
 @jax.tree_util.register_static
@@ -71,6 +74,13 @@ class Program:
     def mixtures(self) -> list[str]:
         """The simplex sites that words are drawn through, and that therefore have expected counts."""
         return [name for name in self.word_parents if self.sites[name].link == "softmax" and name not in self.scales]
+
+    def holding(self, names: Iterable[str]) -> "Program":
+        """The same program with some latent sites taken out, to be given in `Data.held`."""
+        held = frozenset(names)
+        sites = {name: site for name, site in self.sites.items() if name not in held}
+        parents = {name: parents - held for name, parents in self.parents.items() if name not in held}
+        return Program(self.model, sites, parents, self.scales - held, None, f"{self.fingerprint} {sorted(held)}")
 
     def terms_with(self, latent: Iterable[str]) -> tuple[str, ...]:
         """The sample sites whose term of the density depends on any of these latent sites."""

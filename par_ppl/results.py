@@ -1,4 +1,4 @@
-"""A fit, and its results as labelled data frames. Only `predict` needs JAX."""
+"""A fit, and its results as labelled data frames. Only those for new rows need JAX."""
 
 import os
 from collections.abc import Callable
@@ -46,11 +46,20 @@ class Fit:
         named = (site for site in self.tables if site.endswith(contract.TOPICS_SUFFIX))
         return [site for site in named if self.tables[site].dims[-1:] == ("word",)]
 
-    def table(self, site: str) -> pd.DataFrame:
-        """Any latent or deterministic site: a column for each dimension, then `value, low, high`."""
+    def table(self, site: str, reviews: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Any latent or deterministic site: a column for each dimension, then `value, low, high`.
+
+        Given `reviews`, a site of the review plate is fitted afresh for those, with the others held.
+        """
         if site not in self.tables:
             raise InputError(f"The fit has no site {site!r}. It has: {', '.join(self.tables)}.")
         table = self.tables[site]
+        if reviews is not None:
+            from par_ppl.local import refit_reviews
+
+            if table.dims[:1] != ("review",):
+                raise InputError(f"Site {site!r} is not in the review plate, so it cannot be fitted for new reviews.")
+            return refit_reviews(self, reviews).table(site)
         positions = np.indices(table.value.shape, np.int32).reshape(len(table.dims), table.value.size)
         labels = {
             dim: self._labels(dim, size).take(position)

@@ -67,7 +67,7 @@ def simulate_restaurants(reviews: int = 6000, *, users: int = 400, items: int = 
     frame = pd.DataFrame({side: rng.choice(labels[side], reviews) for side in ("user", "item")}).assign(rating=np.nan)
     lengths = csr_array(1 + rng.poisson(39, (reviews, 1)))
     sizes = {dim: len(ids) for dim, ids in labels.items()}
-    data = data_module.build(Encoding(labels, 3.0, 1.0, [], 0), frame, lengths, sizes=sizes)
+    data = data_module.build(Encoding(labels, "en", 3.0, 1.0, [], 0), frame, lengths, sizes=sizes)
 
     def topic(words: list[str]) -> np.ndarray:
         own = np.zeros(len(vocabulary))

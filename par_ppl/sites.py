@@ -9,6 +9,7 @@ from jax import Array
 from numpyro.distributions import biject_to, constraints
 
 from par_ppl.data import PADDED
+from par_ppl.errors import ModelError
 
 type Message = dict[str, Any]
 type Link = Literal["identity", "log", "logit", "softmax", "other"]
@@ -72,6 +73,25 @@ def unconstrain(support: constraints.Constraint, value: Array) -> Array:
 def unit_of(msg: Message) -> Array | float:
     """The size of a typical move in a site's free numbers: its prior's scale if it is real, or else 1."""
     return getattr(base_of(msg["fn"]), "scale", 1.0) if link_of(support_of(msg)) == "identity" else 1.0
+
+
+def centre(msg: Message) -> Array:
+    """A site's free numbers at its prior mean, or at 0 where it has none."""
+    support = support_of(msg)
+    if support.is_discrete:
+        raise ModelError(
+            f"Site {msg['name']!r} is discrete, and only the sites inside word() are summed out. "
+            "Move it there, or observe it, or make it continuous."
+        )
+    if msg["type"] == "param":
+        return unconstrain(support, jnp.asarray(msg["args"][0], float))
+    shape, fn = msg["fn"].shape(msg["kwargs"].get("sample_shape", ())), base_of(msg["fn"])
+    try:
+        free = unconstrain(support, jnp.broadcast_to(jnp.asarray(fn.mean, float), shape))
+    except NotImplementedError:
+        return jnp.zeros(shape if link_of(support) == "softmax" else biject_to(support).inverse_shape(shape))
+    middle = getattr(fn, "loc", 0.0) if link_of(support) == "identity" else 0.0
+    return jnp.where(jnp.isfinite(free), free, middle)
 
 
 def base_of(fn: dist.Distribution) -> dist.Distribution:

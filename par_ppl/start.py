@@ -6,33 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpyro.distributions import biject_to
 
 from par_ppl.data import Data
-from par_ppl.errors import ModelError
 from par_ppl.program import Free, Model, Program, trace
-from par_ppl.sites import Message, base_of, constrain, link_of, support_of, unconstrain, unit_of
+from par_ppl.sites import Message, centre, constrain, support_of, unit_of
 
 JITTER = {"softmax": 1.0, "identity": 0.1}  # in units; enough to tell topics apart
-
-
-def centre(msg: Message) -> Array:
-    """A site's free numbers at its prior mean, or at 0 where it has none."""
-    support = support_of(msg)
-    if support.is_discrete:
-        raise ModelError(
-            f"Site {msg['name']!r} is discrete, and only the sites inside word() are summed out. "
-            "Move it there, or observe it, or make it continuous."
-        )
-    if msg["type"] == "param":
-        return unconstrain(support, jnp.asarray(msg["args"][0], float))
-    shape, fn = msg["fn"].shape(msg["kwargs"].get("sample_shape", ())), base_of(msg["fn"])
-    try:
-        free = unconstrain(support, jnp.broadcast_to(jnp.asarray(fn.mean, float), shape))
-    except NotImplementedError:
-        return jnp.zeros(shape if link_of(support) == "softmax" else biject_to(support).inverse_shape(shape))
-    middle = getattr(fn, "loc", 0.0) if link_of(support) == "identity" else 0.0
-    return jnp.where(jnp.isfinite(free), free, middle)
 
 
 @jax.jit

@@ -3,7 +3,10 @@
 import contextlib
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+import numpyro
+import numpyro.distributions as dist
 import pytest
 from jax.sharding import Mesh, PartitionSpec
 from support import biases, prepare, tiny_reviews
@@ -114,3 +117,23 @@ def test_an_edit_to_what_a_model_reads_is_not_served_the_old_step():
     loose = pp.fit(model, CORPUS, progress=False)
     assert tight.table("item_bias")["value"].abs().max() < 1e-4
     assert loose.table("item_bias")["value"].abs().max() > 0.1
+
+
+def test_programs_differ_by_one_number_in_an_array():
+    def model(data, *, weights):
+        biases(data, noise=jax.jit(lambda i: jnp.asarray(weights)[i])(data.item))
+
+    weights = np.ones(5000)
+    programs = [
+        prepare(model, CORPUS, weights=w)[0] for w in (weights, weights.copy(), weights + np.eye(1, 5000, 2500)[0])
+    ]
+    assert programs[0] == programs[1] != programs[2]
+
+
+def test_reviews_are_not_merged_if_their_lengths_matter():
+    def model(data):
+        pp.models.hft(data)
+        with numpyro.plate("review", data.n_reviews):
+            numpyro.sample("effort", dist.Normal(jnp.diff(data.words.ends, prepend=0)))
+
+    assert prepare(model, CORPUS)[0].merge_by is None
