@@ -5,17 +5,20 @@ Hessian-vector product, with a 1 in every row, gives exact entries for all the r
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpyro.distributions as dist
 from jaxtyping import Array, Float
 
 from par_ppl.data import INDEPENDENT, Data
 from par_ppl.program import Free, Program, total
+from par_ppl.sites import base_of
 from par_ppl.words import Counts
 
 type Grids = dict[str, Float[Array, "row column"]]
@@ -23,18 +26,36 @@ type Grids = dict[str, Float[Array, "row column"]]
 MOST_COLUMNS = 32  # of a site that is in no plate; a larger one is folded into rows
 
 
-def smooth_loss(program: Program, free: Free, data: Data, counts: Mapping[str, Counts], of: Iterable[str]) -> Array:
+# The Fisher information about `loc`, times the squared scale, of families whose own second
+# derivative is zero or can be negative.
+INFORMATION: dict[type, Callable[[Any], Any]] = {
+    dist.Laplace: lambda _: 1.0,
+    dist.Cauchy: lambda _: 0.5,
+    dist.StudentT: lambda fn: (fn.df + 1) / (fn.df + 3),
+}
+
+
+def smooth_loss(
+    program: Program, free: Free, data: Data, counts: Mapping[str, Counts], of: Iterable[str], *, fisher: bool = False
+) -> Array:
     """The terms of the loss that the sites `of` are in, with EM's bound for the words.
 
-    The bound has the words' own gradient, and a curvature that needs no kernel.
+    The bound has the words' own gradient, and a curvature that needs no kernel. With `fisher`, a
+    heavy-tailed term gives way to the Normal that has its expected curvature.
     """
-    return _loss(program, free, data, counts, program.terms_with(of))
+    return _loss(program, free, data, counts, program.terms_with(of), fisher)
 
 
-@partial(jax.jit, static_argnames="terms")
-def _loss(program: Program, free: Free, data: Data, counts: Mapping[str, Counts], terms: tuple[str, ...]) -> Array:
+@partial(jax.jit, static_argnames=("terms", "fisher"))
+def _loss(
+    program: Program, free: Free, data: Data, counts: Mapping[str, Counts], terms: tuple[str, ...], fisher: bool
+) -> Array:
     free = free | program.normalise({name: x for name, x in free.items() if name not in program.mixtures}, data)
     sites = program.run(free, data)
+    for name in terms:
+        if fisher and type(fn := base_of(sites[name]["fn"])) in INFORMATION:
+            normal = dist.Normal(fn.loc, fn.scale / INFORMATION[type(fn)](fn) ** 0.5, validate_args=False)
+            sites[name]["fn"] = normal.expand(sites[name]["fn"].shape()).to_event(sites[name]["fn"].event_dim)
     return -total(program.terms_of({name: sites[name] for name in terms}, free, data, counts))
 
 
@@ -71,7 +92,9 @@ class Hessian:
         def gradient(moved: Free) -> Free:
             point = self.free | moved
             part = {name: point[name] for name in read}
-            return jax.grad(lambda x: smooth_loss(self.program, point | x, self.data, self.counts, part))(part)
+            return jax.grad(lambda x: smooth_loss(self.program, point | x, self.data, self.counts, part, fisher=True))(
+                part
+            )
 
         tangent = {name: self.from_grid(name, grid) for name, grid in direction.items()}
         product = jax.jvp(gradient, ({name: self.free[name] for name in tangent},), (tangent,))[1]

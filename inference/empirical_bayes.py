@@ -57,7 +57,10 @@ def assess_scales(program: Program, free: Free, data: Data, totals: Free) -> tup
 
     scales = {name: free[name] for name in sorted(program.scales)}
     ones = jax.tree.map(jnp.ones_like, scales)
-    slopes, curvatures = jax.jvp(jax.grad(joint), (scales,), (ones,))
+    slopes, second = jax.linearize(jax.grad(joint), scales)
+    basis = jnp.eye(len(scales))
+    products = jax.vmap(second)({name: jnp.tensordot(basis[n], ones[name], 0) for n, name in enumerate(scales)})
+    curvatures = {name: products[name][n] for n, name in enumerate(scales)}
     # A bounded scale's logarithm bends in its free number. Times the count of its variables, that
     # would swamp the curvature that matters.
     if bounded := [name for name in scales if program.sites[name].link in ("logit", "other")]:

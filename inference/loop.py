@@ -53,7 +53,7 @@ def run[State](
         leave=False,
         mininterval=0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 2,
     )
-    with bar, _deferred_interrupt() as interrupted:
+    with bar, deferred_interrupt() as interrupted:
         for size in itertools.chain(round_steps, itertools.repeat(round_steps[-1])):
             began, taken = time.perf_counter(), steps[-1] if steps else 0
             if taken == max_steps:
@@ -89,7 +89,7 @@ def steps_left(steps: list[int], unrest: list[float]) -> float:
 
 
 @contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
+def deferred_interrupt() -> Iterator[threading.Event]:
     """The first Ctrl-C sets a flag, so that the round ends whole. The second acts as usual."""
     flag = threading.Event()
     usual = signal.getsignal(signal.SIGINT)

@@ -195,7 +195,8 @@ def _finite_sums(program: Program, parts: Free, what: str) -> list[float]:
         others = f" (nor is that of {', '.join(map(repr, wrong[1:]))})" if wrong[1:] else ""
         raise ModelError(
             f"The {what} of site {wrong[0]!r} is not finite{others}. Look there for a parameter out of its "
-            "range, or a logarithm, root or division at zero. With your own optimiser, try smaller steps."
+            "range, a logarithm, root or division at zero, or a scale that has shrunk onto tied values. With "
+            "your own optimiser, try smaller steps."
         )
     return list(sums.values())
 

@@ -75,9 +75,9 @@ def standardise(
         for column in free
         if column not in found.values() and _plain(column) in _names_down_to(role)
     }
-    frame = frame.rename(columns={column: role for role, column in found.items()} | rivals)
     convert = {"user": as_labels, "item": as_labels, "rating": as_numbers, "text": _as_text}
-    return frame.assign(**{role: convert[role](frame[role]) for role in found})
+    converted = {role: convert[role](frame[column]) for role, column in found.items()}
+    return frame.rename(columns={column: role for role, column in found.items()} | rivals).assign(**converted)
 
 
 def _names_down_to(role: str) -> list[str]:
@@ -97,7 +97,8 @@ def _usual_column(columns: list[str], role: str) -> str | None:
     for group in USUAL_NAMES[role]:
         matches = [column for column in columns if _plain(column) in group.split()]
         if len(matches) > 1:
-            raise InputError(f"Any of {_listed(matches)} could be the {role}. {_how_to_name(role)}")
+            advice = _how_to_name(role) if len(set(matches)) > 1 else "Rename all but one."
+            raise InputError(f"Any of {_listed(matches)} could be the {role}. {advice}")
         if matches:
             return matches[0]
     return None
@@ -114,7 +115,7 @@ def _how_to_name(role: str) -> str:
 def as_labels(column: pd.Series) -> pd.Series:
     """Ids or categories as strings, missing where blank."""
     if pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
-        column = column.astype("Int64")  # whole numbers that a gap turned into floats
+        column = column.map("{:.0f}".format, na_action="ignore")  # whole numbers that a gap turned into floats
     labels = column.astype("str").str.strip()
     return labels.mask(labels == "")
 

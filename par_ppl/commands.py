@@ -14,6 +14,7 @@ import par_ppl as pp
 from par_ppl import columns, display, storage
 from par_ppl.corpus import usable_rows
 from par_ppl.errors import InputError
+from par_ppl.reading import read_table
 from par_ppl.terminal import say
 
 CACHE_BYTES = 2**28
@@ -88,7 +89,7 @@ def fit(options: Namespace) -> int:
 
 
 def show(options: Namespace) -> None:
-    result = pp.load(options.fit)
+    result = _load(options.fit)
     if options.table == "topics":
         (display.write_csv if options.csv else display.print_topics)(result.topics(options.words))
     elif options.table in ("properties", "scores", "users"):
@@ -104,16 +105,22 @@ def show(options: Namespace) -> None:
 
 def predict(options: Namespace) -> None:
     _cache_compilation()
-    result = pp.load(options.fit, _find_model(options.model) if options.model else None)
-    table = result.predict(_read(options))
+    result = _load(options.fit, options.model)
+    table = result.predict(_read(options, ("user", "item")))
     if unknown := (~table["known_user"] | ~table["known_item"]).sum():
         say(f"{unknown:,} of the {len(table):,} rows have a new user or item, predicted from the prior.")
     _output(table, options)
 
 
-def _read(options: Namespace) -> pd.DataFrame:
-    named = {role: getattr(options, f"{role}_column") for role in columns.ROLES}
-    return pp.read_reviews(options.file, encoding=options.encoding, **named)
+def _read(options: Namespace, roles: tuple[str, ...] = columns.ROLES) -> pd.DataFrame:
+    return read_table(options.file, {role: getattr(options, f"{role}_column") for role in roles}, options.encoding)
+
+
+def _load(path: str, model: str | None = None) -> "pp.Fit":
+    result = pp.load(path, _find_model(model) if model else None)
+    if not result.converged:
+        say(f"par-ppl: warning: this fit had not converged: {result.status} at step {result.steps[-1]}.")
+    return result
 
 
 def _output(table: pd.DataFrame, options: Namespace) -> None:

@@ -86,7 +86,7 @@ class Encoding:
 
 def labels_of_rows(reviews: pd.DataFrame) -> dict[str, pd.Index]:
     index = reviews.index
-    plain = index if pd.api.types.is_integer_dtype(index) else index.to_flat_index().map(str)
+    plain = index if index.dtype == int else pd.Index([str(label) for label in index])
     return {side: pd.Index(reviews[side].unique()) for side in ("user", "item")} | {"review": plain}
 
 

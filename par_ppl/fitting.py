@@ -1,6 +1,7 @@
 """`fit`: from a model and a corpus to results."""
 
 import warnings
+from contextlib import nullcontext
 from numbers import Integral
 from typing import Any
 
@@ -14,7 +15,7 @@ from par_ppl.data import Data
 from par_ppl.encoding import Encoding
 from par_ppl.errors import ConvergenceWarning, InputError
 from par_ppl.inference import laplace
-from par_ppl.inference.loop import Run
+from par_ppl.inference.loop import Run, deferred_interrupt
 from par_ppl.inference.map import optimise
 from par_ppl.inspection import inspect
 from par_ppl.kernel import Lowering
@@ -62,8 +63,8 @@ def fit(
         settings = {"seed": seed, "tolerance": tolerance, "max_steps": max_steps, "progress": progress}
         tables, run = estimate(program, encoding, data, merged, optimizer=optimizer, **settings)
     return Fit(
-        model_name=getattr(model, "__name__", type(model).__name__),
-        built_in=any(model is getattr(models, name) for name in models.__all__),
+        model_name=getattr(getattr(model, "func", model), "__name__", type(model).__name__),
+        built_in=_is_built_in(model),
         options=options,
         method=method,
         seed=int(seed),
@@ -72,6 +73,7 @@ def fit(
         losses=run.losses,
         notes=corpus.notes,
         latent=list(program.latent),
+        families=_families(program),
         encoding=encoding,
         tables=tables,
         model=model,
@@ -83,7 +85,8 @@ def estimate(
 ) -> tuple[dict[str, Table], Run]:
     """Optimise on `merged`, which has the same density as `data`, and tabulate on `data`."""
     state, scales, run = optimise(program, merged, **settings)
-    tables = laplace.approximate(program, state.free | scales.free, state.totals, scales.curvature, data)
+    with nullcontext() if run.status == "interrupted" else deferred_interrupt():  # it is nearly done
+        tables = laplace.approximate(program, state.free | scales.free, state.totals, scales.curvature, data)
     if run.status != "converged":
         advice = "Raise max_steps." if run.status == "step limit" else "It holds what was reached."
         message = f"The fit has not converged: {run.status} at step {run.steps[-1]}. {advice}"
@@ -107,10 +110,20 @@ def program_of(fit: Fit) -> Program:
             f"The file could not hold these options; pass them to pp.load: {', '.join(fit.unsaved_options)}."
         )
     program, _ = inspect(model, fit.options, fit.encoding)
-    ours = {name: site.dims for name, site in program.latent.items()}
-    if different := {name for name, _ in ours.items() ^ {(n, fit.tables[n].dims) for n in fit.latent}}:
-        raise InputError(f"That is not the model that was fitted: they differ in {', '.join(sorted(different))}.")
+    different = {name for name, _ in _families(program).items() ^ fit.families.items()}
+    different = different or {name for name in fit.latent if program.sites[name].dims != fit.tables[name].dims}
+    if different or _is_built_in(model) != fit.built_in:
+        where = f": they differ in {', '.join(sorted(different))}" if different else ""
+        raise InputError(f"That is not the model that was fitted, {fit.model_name}{where}.")
     return program
+
+
+def _is_built_in(model: Model) -> bool:
+    return any(model is getattr(models, name) for name in models.__all__)
+
+
+def _families(program: Program) -> dict[str, str]:
+    return {name: site.family for name, site in program.sites.items() if site.role != "deterministic"}
 
 
 def _check(corpus: Corpus, method: str, seed: int, max_steps: int, tolerance: float, options: dict[str, Any]) -> None:

@@ -2,15 +2,17 @@
 
 import hashlib
 import inspect as python_inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import numpyro.distributions as dist
 import pandas as pd
+from jax.extend.core import Literal
 from numpyro.distributions import constraints
 from numpyro.ops.provenance import eval_provenance
 
@@ -38,6 +40,10 @@ def inspect(
     except TypeError as error:
         names = list(python_inspect.signature(model).parameters)[1:]
         raise InputError(f"The model {error}. Its options are: {', '.join(names) or 'none'}.") from None
+    for name, parameter in python_inspect.signature(model).parameters.items():
+        value, default = options.get(name, parameter.default), parameter.default
+        if isinstance(default, bool | int | float) and isinstance(value, str):
+            raise InputError(f"The option {name} takes a value like {default}, not the text {value!r}.")
     model = partial(model, **options)
     while True:
         probe = data_module.build(encoding, encoding.blank_rows(0), lowering="xla", sizes=PROBE)
@@ -74,13 +80,14 @@ def _site(msg: Message, dims: tuple[str, ...]) -> Site:
     name, is_words = msg["name"], isinstance(msg.get("fn"), Words)
     if (name == RATING or is_words) and not (msg.get("is_observed") and dims == ("review",)):
         raise ModelError(f"Site {name!r} must be observed, once for each review, in the review plate.")
+    family = type(base_of(msg["fn"])).__name__ if msg["type"] == "sample" else msg["type"]
     if not is_latent(msg):
-        return Site(name, "observed" if msg["type"] == "sample" else "deterministic", dims, is_words=is_words)
+        return Site(name, "observed" if msg["type"] == "sample" else "deterministic", dims, family, is_words=is_words)
     if late := set(INDEPENDENT).intersection(dims[1:]):
         raise ModelError(
             f"Site {name!r} has the axes {dims}. Its {late.pop()} axis must come first: reorder its plates."
         )
-    return Site(name, "latent", dims, link_of(support_of(msg)))
+    return Site(name, "latent", dims, family, link_of(support_of(msg)))
 
 
 def _shape(msg: Message) -> tuple[int, ...]:
@@ -124,16 +131,16 @@ def _complete_dims(
 def _find_dependencies(program: Program, free: Free, probe: Data) -> Program:
     @jax.jit
     def outputs(free: Free, data: Data) -> dict[str, dict[str, Any]]:
-        found: dict[str, dict[str, Any]] = {"inputs": {}, "spreads": {}, "weights": {}, "values": {}}
+        found: dict[str, dict[str, Any]] = {"inputs": {}, "spreads": {}, "others": {}, "weights": {}, "values": {}}
         for name, msg in program.run(free, data).items():
             if msg["type"] == "deterministic":
                 found["values"][name] = msg["value"]
             elif isinstance(msg["fn"], Words):
                 found["weights"][name] = [msg["fn"].weights, msg["fn"].counted, msg["scale"]]
-                found["inputs"][name] = [found["weights"][name][0], msg["fn"].topics]
+                found["inputs"][name] = found["others"][name] = [found["weights"][name][0], msg["fn"].topics]
             elif msg["type"] == "sample":
                 found["inputs"][name] = [jnp.asarray(leaf, float) for leaf in jax.tree.leaves(msg["fn"])]
-                found["spreads"][name] = _spreads(base_of(msg["fn"]))
+                found["spreads"][name], found["others"][name] = _split_arguments(base_of(msg["fn"]))
         return found
 
     per_review = {name: getattr(probe, name) for name in PER_REVIEW}
@@ -155,12 +162,14 @@ def _find_dependencies(program: Program, free: Free, probe: Data) -> Program:
         return not union(provenance(slopes)).isdisjoint(free)
 
     found = provenance(outputs)
-    scales = frozenset(
-        name
-        for name, site in program.latent.items()
-        if set(site.dims).isdisjoint(PADDED)
-        and (site.link == "log" or name in union(found["spreads"]) or (not site.dims and is_nonlinear(name)))
-    )
+    spreads, others = union(found["spreads"]), union(found["others"])
+
+    def is_scale(name: str, site: Site) -> bool:
+        if set(site.dims).isdisjoint(PADDED):
+            return site.link == "log" or name in spreads or (not site.dims and is_nonlinear(name))
+        return name in spreads - others and site.link != "softmax"
+
+    scales = frozenset(name for name, site in program.latent.items() if is_scale(name, site))
     parents = {name: union(tree) & frozenset(free) for name, tree in (found["inputs"] | found["values"]).items()}
     varies_with = {
         name for name in union(found["weights"]) if name.startswith("data.") or "review" in program.sites[name].dims
@@ -170,24 +179,34 @@ def _find_dependencies(program: Program, free: Free, probe: Data) -> Program:
     return Program(program.model, program.sites, parents, scales, merge_by, _fingerprint(program, free, probe))
 
 
-def _spreads(fn: dist.Distribution) -> list[Any]:
-    """The arguments that set a distribution's spread, such as a scale, a concentration or a covariance."""
+def _split_arguments(fn: dist.Distribution) -> tuple[list[Any], list[Any]]:
+    """Those that set the spread, such as a scale, a concentration or a covariance; and the others."""
     matrices = constraints.lower_cholesky, constraints.positive_definite
-    return [
-        value
-        for name, value in fn.get_args().items()
-        if link_of(fn.arg_constraints[name]) == "log" or fn.arg_constraints[name] in matrices
-    ]
+    split: tuple[list[Any], list[Any]] = [], []
+    for name, value in fn.get_args().items():
+        is_spread = link_of(fn.arg_constraints[name]) == "log" or fn.arg_constraints[name] in matrices
+        split[not is_spread].append(value)
+    return split
 
 
 def _fingerprint(program: Program, free: Free, probe: Data) -> str:
-    """Of the lowered code, which unlike a printed jaxpr spells out every constant."""
-
     def everything(free: Free, data: Data) -> Any:
         sites = program.run(free, data)
         counts = dict.fromkeys(program.word_sites, Counts(jnp.ones((1, 1)), jnp.ones((1, 1))))
         starts = [centre(msg) for msg in sites.values() if msg["type"] == "param"]
         return program.terms_of(sites, free, data, counts), starts, [msg["value"] for msg in sites.values()]
 
-    code = jax.jit(everything).lower(free, probe).as_text()
-    return hashlib.sha256(f"{code}{program.sites}".encode()).hexdigest()
+    traced = jax.make_jaxpr(everything)(free, probe)
+    digest = hashlib.sha256(f"{traced}{program.sites}".encode())
+    for constant in _constants(traced):
+        digest.update(np.asarray(constant).tobytes())
+    return digest.hexdigest()
+
+
+def _constants(code: Any) -> Iterator[Any]:
+    """Those of a jaxpr and of its nested calls, which its printed form leaves out."""
+    yield from getattr(code, "consts", ())
+    for equation in getattr(code, "eqns", ()):
+        yield from (operand.val for operand in equation.invars if isinstance(operand, Literal))
+        for parameter in jax.tree.leaves(equation.params):
+            yield from _constants(parameter)

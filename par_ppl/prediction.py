@@ -34,8 +34,12 @@ CHUNK = 2048  # pairs at a time, which keeps their rows in the cache through all
 
 
 def predict(fit: Fit, pairs: Any, named: Mapping[str, str | None]) -> pd.DataFrame:
-    listed = not isinstance(pairs, pd.DataFrame | Mapping)
-    frame = pd.DataFrame(list(pairs), columns=SIDES) if listed else pd.DataFrame(pairs)
+    if not isinstance(pairs, pd.DataFrame | Mapping):
+        pairs = list(pairs)
+        if any(isinstance(pair, str) or np.shape(pair) != (2,) for pair in pairs):
+            raise InputError("predict takes a data frame, or a list of pairs such as [(user, item)].")
+        pairs = pd.DataFrame(pairs, columns=SIDES, dtype=object)
+    frame = pd.DataFrame([pairs] if isinstance(pairs, Mapping) and all(map(np.isscalar, pairs.values())) else pairs)
     frame = columns.standardise(frame, named, required=SIDES, roles=SIDES).assign(rating=np.nan)
     padded = -(-max(len(frame), 1) // CHUNK) * CHUNK
     program = program_of(fit)
@@ -74,7 +78,7 @@ def _chunks(fit: Fit, program: Program, pairs: Data) -> Iterator[Array]:
     ratings = np.array(fit.encoding.ratings)
     observed = np.asarray(observed)[: len(ratings)]
     if (np.diff(observed) <= 0).any():
-        raise ModelError(f"To predict, what site {RATING!r} observes must rise with the rating.")
+        raise ModelError(f"To predict, what site {RATING!r} observes must differ for each rating, and rise with it.")
 
     unrated = replace(ladder, rating=pairs.rating[:CHUNK], rated=pairs.rated[:CHUNK])
     for start in range(0, pairs.n_reviews, CHUNK):

@@ -37,12 +37,16 @@ def read_reviews(
     The columns with a usual name for the user, item, rating or text, or the name given here, are
     renamed to those four. All rows and all other columns are kept. Ids are strings, as typed.
     """
-    named = {"user": user, "item": item, "rating": rating, "text": text}
+    return read_table(source, {"user": user, "item": item, "rating": rating, "text": text}, encoding)
+
+
+def read_table(source: str | os.PathLike[str], named: Mapping[str, str | None], encoding: str) -> pd.DataFrame:
+    """As `read_reviews`, but only the roles in `named` are looked for."""
     try:
         frame = _parse(*_fetch(os.fspath(source)), named, encoding)
         if frame.empty:
             raise InputError("It has no rows.")
-        return columns.standardise(frame, named)
+        return columns.standardise(frame, named, roles=named)
     except UnicodeError as error:
         problem = f"It is not {encoding} text ({error}). Give its --encoding, such as cp1252, cp949 or utf-16."
     except OSError as error:

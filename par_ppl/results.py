@@ -31,6 +31,8 @@ class Fit:
     notes: dict[str, int]
     """What was dropped from the corpus, or changed."""
     latent: list[str]
+    families: dict[str, str]
+    """Each site's distribution, by which a model that is passed again is checked."""
     encoding: Encoding
     tables: dict[str, Table]
     model: Callable[..., Any] | None = None
@@ -96,6 +98,8 @@ class Fit:
         A model without aspects gives the one aspect "overall".
         """
         site = self._first("scores", [contract.ITEM_SCORES])
+        if not self.encoding.ratings:
+            raise InputError("The corpus had no ratings, so the fit has no scores.")
         table = self.table(site)
         if len(self.tables[site].dims) == 1:
             table.insert(1, "aspect", "overall")

@@ -20,6 +20,8 @@ class Site:
     name: str
     role: Literal["latent", "observed", "deterministic"]
     dims: tuple[str, ...]
+    family: str
+    """The name of its distribution, or "param" or "deterministic"."""
     link: Link = "identity"
     """How a latent site's value maps to free numbers."""
     is_words: bool = False

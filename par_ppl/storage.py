@@ -22,7 +22,7 @@ from par_ppl.tables import Table
 
 FORMAT = 1
 HEADER = "par-ppl.json"
-PLAIN_FIELDS = ("model_name", "built_in", "method", "seed", "status", "steps", "losses", "notes", "latent")
+PLAIN_FIELDS = ("model_name", "built_in", "method", "seed", "status", "steps", "losses", "notes", "latent", "families")
 
 
 def write(path: str | os.PathLike[str], fit: dict[str, Any]) -> None:

@@ -34,7 +34,10 @@ class Table:
     def trimmed(self, sizes: dict[str, int]) -> "Table":
         """Without the padding along the dimensions in `sizes`."""
         index = tuple(slice(sizes.get(dim)) for dim in self.dims)
-        return replace(self, value=self.value[index], spread=self.spread[index[: self.spread.ndim]])
+        value = self.value[index]
+        if self.dims[-1:] == ("word",) and np.allclose(self.value.sum(-1), 1, atol=1e-3):
+            value = value / value.sum(-1, keepdims=True)  # as `observe_words` does
+        return replace(self, value=value, spread=self.spread[index[: self.spread.ndim]])
 
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         value, spread = self.value.astype(float), self.spread.astype(float)

@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -44,11 +45,16 @@ def test_show_gives_what_python_gives(folder, fitted, table):
 
 
 def test_predict(folder, fitted):
-    (folder / "pairs.csv").write_text("item,user\nrestaurant 9,diner 3\nrestaurant 1,stranger\n")
+    (folder / "pairs.csv").write_text("item,user,score\nrestaurant 9,diner 3,high\nrestaurant 1,stranger,low\n")
     expected = fitted.predict([("diner 3", "restaurant 9"), ("stranger", "restaurant 1")])
     pd.testing.assert_frame_equal(
         csv("predict", folder / "r.fit", folder / "pairs.csv"), expected, atol=1e-5, check_dtype=False
     )
+
+
+def test_an_unconverged_fit_says_so_when_shown(fitted, tmp_path):
+    replace(fitted, status="interrupted").save(tmp_path / "a.fit")
+    assert "not converged" in command("show", tmp_path / "a.fit", "topics").stderr
 
 
 def test_show_and_describe_do_not_import_jax(folder):

@@ -188,6 +188,7 @@ def test_a_faulty_model_is_named(model, message):
     [
         ({"topics": 3}, "'topics'.*properties, aspects, paper"),
         ({"aspects": 0}, "aspects must be a whole number"),
+        ({"paper": "no"}, "not the text"),
         ({"method": "magic"}, "Unknown method"),
         ({"device": "tpu"}, "device must be"),
     ],

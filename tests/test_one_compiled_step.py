@@ -137,3 +137,11 @@ def test_reviews_are_not_merged_if_their_lengths_matter():
             numpyro.sample("effort", dist.Normal(jnp.diff(data.words.ends, prepend=0)))
 
     assert prepare(model, CORPUS)[0].merge_by is None
+
+
+def test_programs_differ_by_what_they_record():
+    def model(data, *, which):
+        x = numpyro.sample("x", dist.Normal())
+        numpyro.deterministic("shown", [x + 1, x + 2][which])
+
+    assert prepare(model, CORPUS, which=0)[0] != prepare(model, CORPUS, which=1)[0]

@@ -41,6 +41,9 @@ def test_rows_keep_their_order_stay_in_the_scale_and_ignore_each_other(fitted, c
     assert found["prediction"].between(found["low"], found["high"]).all()
     pd.testing.assert_frame_equal(fitted.predict(rows.iloc[5000:5002]), found.iloc[5000:5002], atol=1e-5)
     assert fitted.predict([]).empty
+    assert fitted.predict({"user": "diner 1", "item": "restaurant 1"})["known_user"].tolist() == [True]
+    with pytest.raises(pp.InputError, match="list of pairs"):
+        fitted.predict(("ab", "cd"))
 
 
 def test_held_out_ratings(restaurants):

@@ -1,10 +1,11 @@
+import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pandas as pd
 import pytest
-from support import biases, crossed_ratings
+from support import biases, crossed_ratings, tiny_reviews
 
 import par_ppl as pp
 from par_ppl.tables import Z
@@ -110,3 +111,15 @@ def test_matching():
         "aspect": {"property": 1, "aspect": 0},
     }
     assert pp.match_factors(topics, reference, words=2).recall == 0
+
+
+def test_topics_from_logits_give_nothing_to_padding():
+    def logistic(data):
+        logits = numpyro.sample("logits", dist.Normal(jnp.zeros(data.n_words), 1).to_event(1))
+        words = numpyro.deterministic("background_words", jax.nn.softmax(logits))
+        with numpyro.plate("review", data.n_reviews):
+            pp.observe_words("w", lambda: (words, ()), data)
+
+    corpus = pp.Corpus.from_frame(tiny_reviews(n=400))
+    found = pp.fit(logistic, corpus, progress=False).table("background_words")["value"]
+    np.testing.assert_allclose(found, corpus.counts.sum(0) / corpus.counts.sum(), atol=1e-3)

@@ -123,3 +123,44 @@ def test_the_rating_scale_does_not_matter(model, restaurants):
 def test_equal_ratings():
     corpus = pp.Corpus.from_frame(crossed_ratings().reviews.assign(rating=3.0))
     assert (pp.fit(centred, corpus, progress=False).predict(corpus.reviews)["prediction"] == 3).all()
+
+
+@pytest.mark.parametrize("where", ["biases", "rating"])
+@pytest.mark.parametrize("family", ["laplace", "student"])
+def test_heavy_tailed_scales_are_found(family, where):
+    rng = np.random.default_rng(0)
+    heavy = {
+        "laplace": (dist.Laplace, lambda n: rng.laplace(size=n)),
+        "student": (lambda loc, scale: dist.StudentT(4, loc, scale), lambda n: rng.standard_t(4, n)),
+    }[family]
+    normal = dist.Normal, rng.standard_normal
+    (prior, effects), (likelihood, errors) = (heavy, normal) if where == "biases" else (normal, heavy)
+
+    def model(data):
+        a, b, c = (numpyro.sample(name, dist.HalfNormal(1.0)) for name in NAMES)
+        with numpyro.plate("item", data.n_items):
+            item = numpyro.sample("item_bias", prior(0, a))
+        with numpyro.plate("user", data.n_users):
+            user = numpyro.sample("user_bias", prior(0, b))
+        with numpyro.plate("review", data.n_reviews):
+            numpyro.sample("rating", likelihood(item[data.item] + user[data.user], c), obs=data.rating)
+
+    user, item = rng.integers(900, size=2000), rng.integers(250, size=2000)
+    rating = 0.5 * (effects(900)[user] + effects(250)[item] + errors(2000))
+    corpus = pp.Corpus.from_frame(pd.DataFrame({"user": user, "item": item, "rating": rating, "text": ""}))
+    fit = pp.fit(model, corpus, progress=False)
+    assert fit.converged
+    np.testing.assert_allclose([fit.tables[name].value for name in NAMES], 0.5, rtol=0.3)
+
+
+@pytest.mark.parametrize("prior", [lambda c: dist.LogNormal(jnp.log(c), 0.5), dist.HalfNormal])
+def test_a_noise_scale_for_each_user_does_not_collapse(prior):
+    def model(data):
+        a, b, c = (numpyro.sample(name, dist.HalfNormal(1.0)) for name in NAMES)
+        with numpyro.plate("user", data.n_users):
+            noise = numpyro.sample("noise", prior(c))
+        biases(data, item_scale=a, user_scale=b, noise=noise[data.user])
+
+    fit = pp.fit(model, crossed_ratings(n=2000, users=1000), progress=False)
+    assert np.median(fit.tables["noise"].value) == pytest.approx(0.8, rel=0.3)
+    assert 0.15 < fit.tables["b"].value < 0.5  # of 0.4; each user's own noise takes up a part

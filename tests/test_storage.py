@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from polarity import polarity
 from support import biases, crossed_ratings
 
 import par_ppl as pp
@@ -62,6 +63,11 @@ def test_an_own_model_and_its_code_are_passed_again(tmp_path):
     with pytest.raises(pp.InputError, match="not the model that was fitted"):
         pp.load(path, lambda data, link: pp.models.hft(data), link=np.sqrt).predict(PAIRS)
     pd.testing.assert_frame_equal(pp.load(path, par, link=np.sqrt).predict(PAIRS), fit.predict(PAIRS))
+
+
+def test_an_edit_with_the_same_latent_sites_is_not_the_model(path):
+    with pytest.raises(pp.InputError, match="not the model that was fitted"):
+        pp.load(path, polarity).predict(PAIRS)
 
 
 def test_a_name_in_the_file_is_never_imported(path):
