@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import gc
 import io
 import os
 import sys
@@ -19,6 +20,7 @@ OWN_MODEL = "FILE.py:NAME"
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    gc.set_threshold(200_000)  # importing and tracing make millions of objects, and little garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
