@@ -31,6 +31,5 @@ def recovery(_):
             truth = pp.simulate_restaurants(reviews, users=users, seed=seed)
             corpus = pp.Corpus.from_frame(truth.reviews)
             fit = pp.fit(pp.models.par, corpus, properties=5, aspects=6, seed=seed, progress=False)
-            pairs = pp.match_factors(fit, truth.factors).pairs.query("kind == reference_kind")
-            found.append(min(pairs["reference"].nunique(), pairs["topic"].nunique()) / 11)
+            found.append(pp.match_factors(fit, truth.factors).recovered / 11)
         yield {"reviews": reviews, "users": users, "found": f"{np.mean(found):.0%}", "worst run": f"{min(found):.0%}"}

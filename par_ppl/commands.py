@@ -38,7 +38,7 @@ def demo(options: Namespace) -> None:
     names = matching.pairs.drop_duplicates("topic").set_index("topic")["reference"]
     topics = result.topics(7)
     display.print_topics(topics.assign(topic=topics["topic"] + " = " + topics["topic"].map(names).fillna("?")))
-    right = matching.pairs.query("kind == reference_kind")["reference"].nunique()
+    right = matching.recovered
     print(f"\nRecovered {right} of the {sum(counts.values())} planted factors on the right side, property or aspect.")
 
     scores = result.scores().assign(aspect=lambda table: table["aspect"].map(names))

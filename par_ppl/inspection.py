@@ -1,10 +1,10 @@
 """Learn what a model is from abstract runs of it: its sites, their dimensions, what depends on what."""
 
 import hashlib
-import inspect as python_inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import jax
@@ -35,15 +35,7 @@ def inspect(
     model: Model, options: Mapping[str, Any], encoding: Encoding, reviews: pd.DataFrame | None = None
 ) -> tuple[Program, Encoding]:
     """The program, and the encoding with the covariates that the model asked `reviews` for."""
-    try:
-        python_inspect.signature(model).bind(None, **options)
-    except TypeError as error:
-        names = list(python_inspect.signature(model).parameters)[1:]
-        raise InputError(f"The model {error}. Its options are: {', '.join(names) or 'none'}.") from None
-    for name, parameter in python_inspect.signature(model).parameters.items():
-        value, default = options.get(name, parameter.default), parameter.default
-        if isinstance(default, bool | int | float) and isinstance(value, str):
-            raise InputError(f"The option {name} takes a value like {default}, not the text {value!r}.")
+    _check_options(model, options)
     model = partial(model, **options)
     while True:
         probe = data_module.build(encoding, encoding.blank_rows(0), lowering="xla", sizes=PROBE)
@@ -55,6 +47,19 @@ def inspect(
                 raise InputError(f"That is not the model that was fitted: it asks for {wanted.column!r}.") from None
             encoding = encoding.with_covariate(reviews, wanted.column, wanted.kind)
     return _find_dependencies(Program(model, sites), free, probe), encoding
+
+
+def _check_options(model: Model, options: Mapping[str, Any]) -> None:
+    accepted = signature(model)
+    try:
+        accepted.bind(None, **options)
+    except TypeError as error:
+        names = list(accepted.parameters)[1:]
+        raise InputError(f"The model {error}. Its options are: {', '.join(names) or 'none'}.") from None
+    for name, parameter in accepted.parameters.items():
+        value, default = options.get(name, parameter.default), parameter.default
+        if isinstance(default, bool | int | float) and isinstance(value, str):
+            raise InputError(f"The option {name} takes a value like {default}, not the text {value!r}.")
 
 
 def _find_sites(model: Model, probe: Data, encoding: Encoding) -> tuple[dict[str, Site], Free]:

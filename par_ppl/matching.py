@@ -20,6 +20,12 @@ class Matching:
     pairs: pd.DataFrame
     """Every match, best first: `reference, reference_kind, topic, kind, coverage`."""
 
+    @property
+    def recovered(self) -> int:
+        """The reference factors matched on their own side, but no more than the learned factors that match them."""
+        right = self.pairs.query("kind == reference_kind")
+        return min(right["reference"].nunique(), right["topic"].nunique())
+
 
 def match_factors(
     learned: Fit | pd.DataFrame,

@@ -40,9 +40,13 @@ def support_of(msg: Message) -> constraints.Constraint:
     return msg["kwargs"].get("constraint", constraints.real) if msg["type"] == "param" else msg["fn"].support
 
 
-def link_of(support: constraints.Constraint) -> Link:
+def _elementary(support: constraints.Constraint) -> constraints.Constraint:
     while isinstance(support, constraints.independent):
         support = support.base_constraint
+    return support
+
+
+def link_of(support: constraints.Constraint) -> Link:
     links: list[tuple[Any, Link]] = [
         (constraints.real, "identity"),
         (constraints.positive, "log"),
@@ -50,7 +54,7 @@ def link_of(support: constraints.Constraint) -> Link:
         (constraints.unit_interval, "logit"),
         (constraints.simplex, "softmax"),
     ]
-    return next((link for known, link in links if type(support) is type(known)), "other")
+    return next((link for known, link in links if type(_elementary(support)) is type(known)), "other")
 
 
 def constrain(support: constraints.Constraint, free: Array) -> tuple[Array, Array]:
@@ -61,9 +65,7 @@ def constrain(support: constraints.Constraint, free: Array) -> tuple[Array, Arra
     """
     if link_of(support) == "softmax":
         return jnp.exp(free), free.sum(-1)
-    while isinstance(support, constraints.independent):
-        support = support.base_constraint
-    transform = biject_to(support)
+    transform = biject_to(_elementary(support))
     value = transform(free)
     return value, transform.log_abs_det_jacobian(free, value)
 

@@ -21,17 +21,12 @@ COUNTS = {"properties": 5, "aspects": 6, "progress": False}
 TINY = pp.Corpus.from_frame(tiny_reviews())
 
 
-def recovered(fit, truth):
-    pairs = pp.match_factors(fit, truth.factors).pairs.query("kind == reference_kind")
-    return min(pairs["reference"].nunique(), pairs["topic"].nunique())
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_par_finds_the_planted_factors_on_the_right_side(seed):
     truth = pp.simulate_restaurants(seed=seed)
     fit = pp.fit(pp.models.par, pp.Corpus.from_frame(truth.reviews), seed=seed, **COUNTS)
     assert fit.converged
-    assert recovered(fit, truth) >= 0.9 * 11
+    assert pp.match_factors(fit, truth.factors).recovered >= 0.9 * 11
 
 
 def test_the_xla_kernel_gives_the_same_fit(corpus, fitted):

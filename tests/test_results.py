@@ -110,6 +110,8 @@ def test_matching():
         "property": {"property": 1, "aspect": 1},
         "aspect": {"property": 1, "aspect": 0},
     }
+    assert matching.recovered == 1
+    assert pp.match_factors(topics, {"property": {"one": ["a"], "two": ["b"]}}).recovered == 1
     assert pp.match_factors(topics, reference, words=2).recall == 0
 
 
