@@ -63,7 +63,8 @@ def edits(folder):
     for name in "par", "background", "polarity", "ordinal", "trend":
         model = pp.models.par if name == "par" else runpy.run_path(str(EXAMPLES / f"{name}.py"))[name]
         program, encoding = inspect(model, {"properties": 10, "aspects": 20}, Encoding.of(corpus), corpus.reviews)
-        data = jax.device_put(data_module.build(encoding, corpus.reviews, corpus.counts, lowering=lowerings()[0]))
+        rows = encoding.encode(corpus.reviews, corpus.counts)
+        data = jax.device_put(data_module.build(encoding, rows, lowering=lowerings()[0]))
         carried = list(map_inference.init(program, None, start(program, data, 0)))
         topics = sum(x[..., 0].size for site, x in carried[0].free.items() if site.endswith("_words"))
 

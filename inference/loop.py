@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from tqdm import tqdm
 
-type Status = Literal["converged", "step limit", "interrupted"]
+type Status = Literal["converged", "step limit", "interrupted", "chains disagree"]
 
 CALM_ROUNDS = 2  # in a row, to count as converged
 
@@ -21,7 +21,7 @@ class Info(NamedTuple):
     """What a round of steps reports."""
 
     loss: float
-    unrest: float
+    unrest: float = math.inf
     """How much the fit still moves, as a multiple of what counts as converged."""
 
 
@@ -31,6 +31,9 @@ class Run(NamedTuple):
     """How many steps had been taken after each round."""
     losses: list[float]
 
+    def then(self, later: "Run") -> "Run":
+        return Run(later.status, self.steps + [self.steps[-1] + n for n in later.steps], self.losses + later.losses)
+
 
 def run[State](
     advance: Callable[[State, int], tuple[State, Info]],
@@ -39,12 +42,16 @@ def run[State](
     round_steps: Sequence[int],
     max_steps: int,
     progress: bool,
+    to_end: bool = False,
 ) -> tuple[State, Run]:
-    """Call `advance(state, steps)` until it is calm, `max_steps` are taken, or the user presses Ctrl-C."""
+    """Call `advance(state, steps)` until it is calm, `max_steps` are taken, or the user presses Ctrl-C.
+
+    With `to_end`, every step is taken, and it is for the caller to doubt that the run has converged.
+    """
     steps: list[int] = []
     losses: list[float] = []
     unrest: list[float] = []
-    status: Status = "step limit"
+    status: Status = "converged" if to_end else "step limit"
     bar = tqdm(
         desc="Compiling",
         bar_format="{desc} [{elapsed}]",
@@ -61,13 +68,15 @@ def run[State](
             steps.append(min(taken + size, max_steps))
             state, info = advance(state, steps[-1] - taken)
             losses.append(info.loss)
-            unrest.append(info.unrest)
+            unrest.append(math.inf if to_end else info.unrest)
             if is_calm(unrest) or interrupted.is_set():
                 status = "converged" if is_calm(unrest) else "interrupted"
                 break
             line = f"Step {steps[-1]}, loss {info.loss:,.0f}"
             if len(steps) > 3:
-                left = min(steps_left(steps, unrest) + CALM_ROUNDS * size, max_steps - steps[-1])
+                left = min(
+                    math.inf if to_end else steps_left(steps, unrest) + CALM_ROUNDS * size, max_steps - steps[-1]
+                )
                 line += f", about {tqdm.format_interval(1 + left * (time.perf_counter() - began) / size)} left"
             bar.set_description_str(line, refresh=False)
             bar.update()

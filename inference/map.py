@@ -16,6 +16,7 @@ from par_ppl.inference import loop
 from par_ppl.inference.empirical_bayes import assess_scales
 from par_ppl.inference.natural_gradient import natural_gradient
 from par_ppl.inference.secant import secant
+from par_ppl.inference.sums import finite_sums, observations, partial_sums
 from par_ppl.program import Free, Program, total
 from par_ppl.sites import unit_of
 from par_ppl.start import start
@@ -127,12 +128,7 @@ def step(program: Program, optimizer: Any, state: State, scales: Free, data: Dat
     steps, carried = update(gradients, state.optimizer, {n: free[n] / units[n] for n in free}, totals=totals)
     moved = {name: free[name] + steps[name] * units[name] for name in free}
     sums = {name: totals.get(name, slopes[name]).sum() for name in free}
-    return State(moved, carried, totals, state.steps + 1), Sums(jax.tree.map(_partial_sums, terms), sums)
-
-
-def _partial_sums(term: Array) -> Array:
-    """Short sums, for the host to finish in float64: a total near 5e7 moves in steps of 4 in float32."""
-    return term.reshape(-1, math.gcd(term.size, 64)).sum(-1)
+    return State(moved, carried, totals, state.steps + 1), Sums(jax.tree.map(partial_sums, terms), sums)
 
 
 @jax.jit
@@ -161,8 +157,7 @@ def optimise(
     Ratings are far fewer than words, and would be lost in that test. So the gain from the scales
     must also be under `tolerance` for each review.
     """
-    n_reviews = float(np.sum(data.weight))
-    n_observations = n_reviews + (float(np.sum(data.words.counts)) if program.word_sites else 0)
+    n_reviews, n_observations = float(np.sum(data.weight)), observations(program, data)
     data = jax.device_put(data)
 
     def advance(carried: tuple[State, Scales, float], steps: int) -> tuple[tuple[State, Scales, float], loop.Info]:
@@ -170,12 +165,12 @@ def optimise(
         if before == math.inf:  # a faulty word() is better told as that than as a loss that is not finite
             _check_faults(step_scales(program, state, scales, data)[1]["faults"])
         state, sums = take_steps(program, optimizer, state, scales.free, data, steps)
-        loss = -sum(_finite_sums(program, sums.terms, "log density"))
-        _finite_sums(program, sums.gradients, "gradient")
+        loss = -sum(finite_sums(program, sums.terms, "log density"))
+        finite_sums(program, sums.gradients, "gradient")
         scales, report = step_scales(program, state, scales, data)
         _check_faults(report["faults"])
         loss += float(report["addition"])
-        gain = sum(_finite_sums(program, report["gains"], "gradient"))
+        gain = sum(finite_sums(program, report["gains"], "gradient"))
         unrest = max(abs(before - loss) / n_observations, gain / n_reviews) / steps / tolerance
         if _held(program) and int(state.steps) <= WARM_UP:
             unrest = max(unrest, 1)
@@ -186,19 +181,6 @@ def optimise(
         advance, (state, scales, math.inf), round_steps=ROUND_STEPS, max_steps=max_steps, progress=progress
     )
     return state, scales, run
-
-
-def _finite_sums(program: Program, parts: Free, what: str) -> list[float]:
-    """Each site's sum in float64. The error names the first site, in the model's order, that is not finite."""
-    sums = {name: float(np.asarray(parts[name]).sum(dtype=np.float64)) for name in program.sites if name in parts}
-    if wrong := [name for name, value in sums.items() if not math.isfinite(value)]:
-        others = f" (nor is that of {', '.join(map(repr, wrong[1:]))})" if wrong[1:] else ""
-        raise ModelError(
-            f"The {what} of site {wrong[0]!r} is not finite{others}. Look there for a parameter out of its "
-            "range, a logarithm, root or division at zero, or a scale that has shrunk onto tied values. With "
-            "your own optimiser, try smaller steps."
-        )
-    return list(sums.values())
 
 
 def _check_faults(faults: dict[str, Array]) -> None:

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from par_ppl import models
+    from par_ppl.comparison import compare, search
     from par_ppl.contract import dims
     from par_ppl.corpus import Corpus
     from par_ppl.data import Data
-    from par_ppl.errors import ConvergenceWarning, InputError, ModelError
+    from par_ppl.errors import ConvergenceWarning, InputError, ModelError, SlowWarning
     from par_ppl.fitting import fit
     from par_ppl.matching import match_factors
+    from par_ppl.outlining import outline
     from par_ppl.reading import read_reviews
     from par_ppl.results import Fit, load
     from par_ppl.simulation import simulate_restaurants
@@ -23,24 +25,30 @@ __all__ = [
     "Fit",
     "InputError",
     "ModelError",
+    "SlowWarning",
+    "compare",
     "dims",
     "fit",
     "load",
     "match_factors",
     "models",
     "observe_words",
+    "outline",
     "read_reviews",
+    "search",
     "simulate_restaurants",
 ]
 
 # Names are imported when first used, so that reading a file or a saved fit does not wait for JAX.
 _HOMES = {
+    "comparison": ["compare", "search"],
     "contract": ["dims"],
     "corpus": ["Corpus"],
     "data": ["Data"],
-    "errors": ["ConvergenceWarning", "InputError", "ModelError"],
+    "errors": ["ConvergenceWarning", "InputError", "ModelError", "SlowWarning"],
     "fitting": ["fit"],
     "matching": ["match_factors"],
+    "outlining": ["outline"],
     "reading": ["read_reviews"],
     "results": ["Fit", "load"],
     "simulation": ["simulate_restaurants"],

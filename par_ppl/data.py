@@ -6,11 +6,10 @@ from typing import Any
 
 import jax
 import numpy as np
-import pandas as pd
 from jaxtyping import Array, Bool, Float, Int
 from scipy.sparse import csr_array
 
-from par_ppl.encoding import Encoding, Kind
+from par_ppl.encoding import Encoding, Kind, Rows
 from par_ppl.kernel import Bag, Lowering
 
 INDEPENDENT = ("user", "item", "review")  # the plates whose rows meet only in reviews
@@ -50,7 +49,9 @@ class Data:
     real_sizes: dict[str, Int[Array, ""]]
     """How many users, items and words come before the padding."""
     held: dict[str, Array]
-    """The values of the sites that `Program.holding` keeps fixed. NaN stands for the prior's mean."""
+    """The values of the sites that `Program.holding` keeps fixed."""
+    known: dict[str, Array]
+    """For a latent site, values that stand in for its own, except where they are NaN."""
 
     n_users: int = static()
     n_items: int = static()
@@ -101,50 +102,45 @@ def padded_size(size: int) -> int:
 
 def build(
     encoding: Encoding,
-    reviews: pd.DataFrame,
-    counts: csr_array | None = None,
+    rows: Rows,
     *,
     lowering: Lowering = "numba",
     sizes: Mapping[str, int] | None = None,
     weight: float = 1.0,
 ) -> Data:
-    """Code and pad any rows, such as a corpus, a minibatch or a shard. Without `counts` they have no words.
+    """Pad any rows, such as a corpus, a minibatch or a shard.
 
-    `sizes` may set the padded size of `user`, `item`, `review`, `word` and `token`. An id that
-    `encoding` lacks gets the code -1, which the caller must replace.
+    `sizes` may set the padded size of `user`, `item`, `review`, `word` and `token`. The caller must
+    replace the code -1.
     """
-    real = {dim: len(encoding.labels[dim]) for dim in PADDED} | {"review": len(reviews)}
-    counts = csr_array((len(reviews), 1)) if counts is None else counts
-    real["token"] = int(counts.data.sum(dtype=np.int64))
-    size = {dim: padded_size(n) for dim, n in real.items()} | dict(sizes or {})
+    real = encoding.sizes | {"review": len(rows), "token": int(rows.counts.data.sum(dtype=np.int64))}
+    size = {dim: padded_size(n) for dim, n in real.items()} | {dim: max(n, 1) for dim, n in (sizes or {}).items()}
 
     def pad(values: Any, fill: Any = 0) -> Any:
-        return np.pad(values, (0, size["review"] - len(reviews)), constant_values=fill)
-
-    def codes(dim: str) -> Any:
-        return pad(encoding.labels[dim].get_indexer(reviews[dim]).astype(np.int32))
+        return np.pad(values, (0, size["review"] - len(rows)), constant_values=fill)
 
     def scalar(value: float, dtype: type) -> Any:
         return np.array(value, dtype)
 
     return Data(
-        user=codes("user"),
-        item=codes("item"),
-        rating=pad(reviews["rating"].fillna(encoding.rating_mean).to_numpy(float), encoding.rating_mean),
-        rated=pad(reviews["rating"].notna().to_numpy()),
-        weight=pad(np.full(len(reviews), weight)),
-        words=_bag(counts, size["review"], size["token"], lowering),
-        covariates={f"{c.kind}:{c.column}": pad(c.encode(reviews)) for c in encoding.covariates},
+        user=pad(rows.user),
+        item=pad(rows.item),
+        rating=pad(np.where(rows.rated, rows.rating, encoding.rating_mean), encoding.rating_mean),
+        rated=pad(rows.rated),
+        weight=pad(np.full(len(rows), weight)),
+        words=_bag(rows.counts, size["review"], size["token"], lowering),
+        covariates={key: pad(values) for key, values in rows.covariates.items()},
         rating_mean=scalar(encoding.rating_mean, float),
         rating_sd=scalar(encoding.rating_sd, float),
         real_sizes={dim: scalar(real[dim], np.int32) for dim in ("user", "item", "word")},
         held={},
+        known={},
         n_users=size["user"],
         n_items=size["item"],
         n_words=size["word"],
         n_tokens=size["token"],
         suggested_topics=encoding.suggested_topics,
-        n_labels=tuple((f"{c.kind}:{c.column}", len(c.labels)) for c in encoding.covariates),
+        n_labels=tuple((c.key, len(c.labels)) for c in encoding.covariates),
     )
 
 

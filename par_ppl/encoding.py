@@ -5,8 +5,10 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from par_ppl import columns
+from par_ppl.contract import TOPIC_DIMS
 from par_ppl.corpus import Corpus
 from par_ppl.errors import InputError
 
@@ -42,6 +44,10 @@ class Covariate:
         numbers = _as_days(cells) if is_date else columns.as_numbers(cells)
         return cls(column, kind, [], is_date, *_mean_and_sd(numbers))
 
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.column}"
+
     def encode(self, reviews: pd.DataFrame) -> np.ndarray:
         cells = _cells(reviews, self.column)
         if self.kind == "number":
@@ -50,6 +56,28 @@ class Covariate:
         if self.kind == "category":
             cells = columns.as_labels(cells).fillna(MISSING)
         return (pd.Index(self.labels).get_indexer(cells) % len(self.labels)).astype(np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Reviews as numbers. An id that the encoding lacks has the code -1, and a missing rating is NaN."""
+
+    user: np.ndarray
+    item: np.ndarray
+    rating: np.ndarray
+    covariates: dict[str, np.ndarray]
+    counts: csr_array
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def __getitem__(self, chosen: np.ndarray) -> "Rows":
+        covariates = {key: values[chosen] for key, values in self.covariates.items()}
+        return Rows(self.user[chosen], self.item[chosen], self.rating[chosen], covariates, self.counts[chosen])
+
+    @property
+    def rated(self) -> np.ndarray:
+        return ~np.isnan(self.rating)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +102,45 @@ class Encoding:
         # A multiple of 3, for PAR's 1:2 split: 6 up to 20,000 words, 30 from a million.
         topics = 3 * int(np.clip(round(np.cbrt(len(corpus.tokens.words)) / 11), 2, 10))
         return cls(labels, corpus.language, *_mean_and_sd(ratings), levels.tolist(), topics)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {dim: len(labels) for dim, labels in self.labels.items()}
+
+    def encode(self, reviews: pd.DataFrame, counts: csr_array | None = None) -> Rows:
+        """Without `counts`, the rows have no words."""
+        user, item = (self.labels[side].get_indexer(reviews[side]).astype(np.int32) for side in ("user", "item"))
+        covariates = {covariate.key: covariate.encode(reviews) for covariate in self.covariates}
+        counts = csr_array((len(reviews), 1)) if counts is None else counts
+        return Rows(user, item, reviews["rating"].to_numpy(float), covariates, counts)
+
+    def subset(self, rows: Rows, chosen: np.ndarray) -> tuple["Encoding", Rows]:
+        """The rows under a mask, with their own ids and ratings' moments, and the same words and covariates."""
+        part, labels = rows[chosen], self.labels | {"review": self.labels["review"][chosen]}
+        codes = {}
+        for side in "user", "item":
+            present, codes[side] = np.unique(getattr(part, side), return_inverse=True)
+            labels[side] = self.labels[side][present]
+        mean, sd = _mean_and_sd(pd.Series(part.rating))
+        part = replace(part, user=codes["user"].astype(np.int32), item=codes["item"].astype(np.int32))
+        return replace(self, labels=labels, rating_mean=mean, rating_sd=sd), part
+
+    def labels_along(self, dim: str, size: int) -> pd.Index:
+        """For any axis of a site."""
+        if dim in self.labels:
+            return self.labels[dim]
+        for covariate in self.covariates:
+            if covariate.column == dim and len(covariate.labels) == size:
+                return pd.Index(covariate.labels)
+        return pd.Index([f"{dim}_{n}" for n in range(size)] if dim in TOPIC_DIMS else range(size))
+
+    def is_stepped(self, ratings: np.ndarray) -> bool:
+        """Whether these are all among `self.ratings`, and repeat, as stars do."""
+        return len(ratings) >= 2 * len(self.ratings) and bool(np.isin(ratings, self.ratings).all())
+
+    def levels_of(self, ratings: np.ndarray) -> np.ndarray:
+        """Each rating's nearest place in `self.ratings`."""
+        return np.searchsorted(np.convolve(self.ratings, [0.5, 0.5])[1:-1], ratings)
 
     def blank_rows(self, count: int) -> pd.DataFrame:
         """Rows with every column that is encoded, and nothing in them."""

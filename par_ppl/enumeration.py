@@ -32,6 +32,9 @@ class Branch:
     """How many topics, from `offset`, are in this branch's table."""
     choices: tuple[tuple[str, int | None], ...] = field(metadata={"static": True})
     """Each site's place in its support; None for z."""
+    families: tuple[tuple[str, str], ...] = field(metadata={"static": True})
+    priors: dict[str, Float[Array, "... value"]]
+    """Each site's own probabilities, for describing the model."""
 
 
 def enumerate_draws(draw: Draw, n_reviews: int) -> tuple[list[Branch], list[Float[Array, "... word"]]]:
@@ -56,7 +59,8 @@ def enumerate_draws(draw: Draw, n_reviews: int) -> tuple[list[Branch], list[Floa
         shape = n_reviews, path.width
         rows = _rows(index, table.shape[:-1], shape)
         probability = jnp.broadcast_to(path.probability, shape)
-        branches.append(Branch(probability, rows, sum(sizes[:place]), sizes[place], tuple(path.choices.items())))
+        sites = tuple(path.choices.items()), tuple(path.families.items()), path.priors
+        branches.append(Branch(probability, rows, sum(sizes[:place]), sizes[place], *sites))
     return branches, tables
 
 
@@ -67,6 +71,8 @@ class _Path(Messenger):
         super().__init__()
         self.given, self.n_reviews = given, n_reviews
         self.choices: dict[str, int | None] = {}
+        self.families: dict[str, str] = {}
+        self.priors: dict[str, Array] = {}
         self.alternatives: list[tuple[int, ...]] = []
         self.probability: Any = 1.0
         self.width = 1
@@ -87,7 +93,7 @@ class _Path(Messenger):
                 f"Site {name!r} in word() has the batch shape {batch}, but needs one distribution for each "
                 "review. Index its parameters by data.item or data.user."
             )
-        msg["stop"] = True
+        msg["stop"], self.families[name], self.priors[name] = True, type(msg["fn"]).__name__, probabilities
         if name == PARALLEL:
             msg["value"], self.width, self.choices[name] = values[:, None], len(values), None
             self.probability = self.probability * probabilities.reshape(-1, len(values))

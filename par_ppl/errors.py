@@ -11,3 +11,7 @@ class ModelError(ValueError):
 
 class ConvergenceWarning(UserWarning):
     """A fit stopped before it converged."""
+
+
+class SlowWarning(UserWarning):
+    """A run is expected to take hours."""

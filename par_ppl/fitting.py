@@ -1,31 +1,32 @@
-"""`fit`: from a model and a corpus to results."""
+"""`fit`: from a model and a corpus to results; and a fit's own problem, to run or to fit again."""
 
 import warnings
-from contextlib import nullcontext
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import optax
 
-from par_ppl import data as data_module
-from par_ppl import models
+from par_ppl import methods, models
 from par_ppl.corpus import Corpus
-from par_ppl.data import Data
 from par_ppl.encoding import Encoding
 from par_ppl.errors import ConvergenceWarning, InputError
-from par_ppl.inference import laplace
-from par_ppl.inference.loop import Run, deferred_interrupt
-from par_ppl.inference.map import optimise
 from par_ppl.inspection import inspect
 from par_ppl.kernel import Lowering
+from par_ppl.methods import Problem
 from par_ppl.program import Model, Program
 from par_ppl.results import Fit
-from par_ppl.tables import Table
+from par_ppl.settings import TOLERANCE, Settings
+from par_ppl.storage import NOT_SAVED
 
 MOST_TOPICS = 1000
-MAX_STEPS = 2000
-TOLERANCE = 5e-5
+ADVICE = {
+    "step limit": "Raise max_steps.",
+    "interrupted": "It holds what was reached.",
+    "chains disagree": "diagnose says where, and what to do.",
+}
 
 
 def fit(
@@ -35,64 +36,119 @@ def fit(
     *,
     seed: int = 0,
     optimizer: optax.GradientTransformation | None = None,
-    max_steps: int = MAX_STEPS,
+    max_steps: int | None = None,
     tolerance: float = TOLERANCE,
+    fixed: Mapping[str, Any] | None = None,
+    guide: Any = None,
+    sites: str | Iterable[str] | None = None,
+    chains: int | None = None,
+    warmup: int | None = None,
+    draws: int | None = None,
     device: str | None = None,
     kernel: Lowering | None = None,
     progress: bool = True,
     **options: Any,
 ) -> Fit:
-    """Fit `model(data, **options)` to a corpus.
+    """Fit `model(data, **options)` to a corpus, by "map", "svi", "nuts" or "gibbs-em".
 
     Args:
-        optimizer: Replaces the default update of every site but the learned scales.
+        optimizer: Replaces the default update: for MAP, of every site but the learned scales; for SVI, of the guide.
+        max_steps: 2,000 for MAP, also where it starts NUTS; 10,000 for SVI; and 600 rounds for Gibbs-EM.
         tolerance: The fit has converged when a step lowers the loss by less than this for each word
             and review. If `max_steps` or Ctrl-C comes first, the fit so far is returned, with a warning.
+        fixed: Values for sites such as scales, which are then observed.
+        guide: For SVI, a function `guide(data, **options)` or an autoguide's class. Sites that it
+            does not draw keep the built guide.
+        sites: For NUTS, the sites to sample; the others are held at the MAP. "rating" stands for all
+            that the words do not depend on.
+        chains, warmup, draws: For NUTS; 4, 300 and 500.
         device: "cpu" or "gpu". By default, a GPU if JAX sees one.
         kernel: "numba" or "xla". By default, the faster on the device.
     """
-    _check(corpus, method, seed, max_steps, tolerance, options)
-    chosen, lowering = choose_device(device, kernel)
-    with jax.default_device(chosen):
-        program, encoding = inspect(model, options, Encoding.of(corpus), corpus.reviews)
-        if program.word_sites and corpus.vocabulary.empty:
-            raise InputError("No words are left once stop words and rare words are dropped. Check the text column.")
-        data = merged = data_module.build(encoding, corpus.reviews, corpus.counts, lowering=lowering)
-        if program.merge_by:
-            merged = data_module.merge_words(data, corpus.counts, program.merge_by)
-        settings = {"seed": seed, "tolerance": tolerance, "max_steps": max_steps, "progress": progress}
-        tables, run = estimate(program, encoding, data, merged, optimizer=optimizer, **settings)
+    how = {"optimizer": optimizer, "max_steps": max_steps, "tolerance": tolerance, "fixed": fixed, "guide": guide}
+    how |= {"sites": sites, "chains": chains, "warmup": warmup, "draws": draws}
+    settings = Settings.checked(method, seed=seed, device=device, kernel=kernel, progress=progress, **how)
+    result = solve(model, pose(model, corpus, options, settings), method, settings, corpus.notes)
+    warn_unless_converged(result)
+    return result
+
+
+def pose(model: Model, corpus: Corpus, options: dict[str, Any], settings: Settings) -> Problem:
+    if not isinstance(corpus, Corpus):
+        raise InputError(f"A Corpus is needed, not a {type(corpus).__name__}. Use Corpus.from_frame.")
+    for name in ("properties", "aspects", "topics"):
+        count = options.get(name)
+        if count is not None and not (isinstance(count, Integral) and 1 <= int(count) <= MOST_TOPICS):
+            raise InputError(f"{name} must be a whole number from 1 to {MOST_TOPICS:,}, not {count!r}.")
+    device, lowering = choose_device(settings.device, settings.kernel)
+    with jax.default_device(device):
+        program, encoding = inspect(model, options, Encoding.of(corpus), corpus.reviews, settings.fixed)
+    if program.word_sites and corpus.vocabulary.empty:
+        raise InputError("No words are left once stop words and rare words are dropped. Check the text column.")
+    built_in = model.__name__ if _is_built_in(model) else None
+    return Problem(program, options, encoding, encoding.encode(corpus.reviews, corpus.counts), lowering, built_in)
+
+
+class Recipe(NamedTuple):
+    """All that it takes to make a fit."""
+
+    model: Model | None
+    problem: Problem
+    method: str
+    settings: Settings
+    notes: dict[str, int]
+
+    def again(self, seed: int) -> Fit:
+        """As one of many fits, which Ctrl-C ends together."""
+        if lost := [name for name, value in self.settings.changed().items() if value == NOT_SAVED]:
+            raise InputError(f"The file could not hold this fit's {lost[0]}, so it cannot be repeated. Fit it afresh.")
+        result = solve(*self._replace(settings=replace(self.settings, seed=seed, progress=False)))
+        if result.status == "interrupted":
+            raise KeyboardInterrupt
+        return result
+
+
+def solve(model: Model | None, problem: Problem, method: str, settings: Settings, notes: dict[str, int]) -> Fit:
+    with jax.default_device(choose_device(settings.device, settings.kernel)[0]):
+        outcome = methods.BY_NAME[method](problem, settings)
     return Fit(
-        model_name=getattr(getattr(model, "func", model), "__name__", type(model).__name__),
-        built_in=_is_built_in(model),
-        options=options,
+        model_name=problem.built_in or name_of(model),
+        built_in=problem.built_in is not None,
+        options=problem.options,
         method=method,
-        seed=int(seed),
-        status=run.status,
-        steps=run.steps,
-        losses=run.losses,
-        notes=corpus.notes,
-        latent=list(program.latent),
-        families=_families(program),
-        encoding=encoding,
-        tables=tables,
+        seed=int(settings.seed),
+        settings=settings.changed(),
+        status=outcome.run.status,
+        steps=outcome.run.steps,
+        losses=outcome.run.losses,
+        stats=outcome.stats,
+        notes=notes,
+        families=_families(problem.program),
+        encoding=problem.encoding,
+        rows=problem.rows,
+        posterior=problem.trimmed(outcome.posterior),
+        tables={name: table.trimmed(problem.encoding.sizes) for name, table in outcome.tables.items()},
         model=model,
     )
 
 
-def estimate(
-    program: Program, encoding: Encoding, data: Data, merged: Data, **settings: Any
-) -> tuple[dict[str, Table], Run]:
-    """Optimise on `merged`, which has the same density as `data`, and tabulate on `data`."""
-    state, scales, run = optimise(program, merged, **settings)
-    with nullcontext() if run.status == "interrupted" else deferred_interrupt():  # it is nearly done
-        tables = laplace.approximate(program, state.free | scales.free, state.totals, scales.curvature, data)
-    if run.status != "converged":
-        advice = "Raise max_steps." if run.status == "step limit" else "It holds what was reached."
-        message = f"The fit has not converged: {run.status} at step {run.steps[-1]}. {advice}"
+def name_of(model: Any) -> str:
+    return getattr(getattr(model, "func", model), "__name__", type(model).__name__)
+
+
+def warn_unless_converged(fit: Fit) -> None:
+    if not fit.converged:
+        message = f"The fit has not converged: {fit.status} at step {fit.steps[-1]}. {ADVICE[fit.status]}"
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
-    sizes = {dim: len(labels) for dim, labels in encoding.labels.items()}
-    return {name: table.trimmed(sizes) for name, table in tables.items()}, run
+
+
+def problem_of(fit: Fit) -> Problem:
+    built_in = fit.model_name if fit.built_in else None
+    return Problem(program_of(fit), fit.options, fit.encoding, fit.rows, choose_device(None, None)[1], built_in)
+
+
+def recipe_of(fit: Fit) -> Recipe:
+    return Recipe(fit.model, problem_of(fit), fit.method, Settings(seed=fit.seed, **fit.settings), fit.notes)
 
 
 def program_of(fit: Fit) -> Program:
@@ -109,9 +165,9 @@ def program_of(fit: Fit) -> Program:
         raise InputError(
             f"The file could not hold these options; pass them to pp.load: {', '.join(fit.unsaved_options)}."
         )
-    program, _ = inspect(model, fit.options, fit.encoding)
+    program, _ = inspect(model, fit.options, fit.encoding, fixed=fit.settings.get("fixed"))
     different = {name for name, _ in _families(program).items() ^ fit.families.items()}
-    different = different or {name for name in fit.latent if program.sites[name].dims != fit.tables[name].dims}
+    different = different or {name for name in fit.posterior if program.sites[name].dims != fit.tables[name].dims}
     if different or _is_built_in(model) != fit.built_in:
         where = f": they differ in {', '.join(sorted(different))}" if different else ""
         raise InputError(f"That is not the model that was fitted, {fit.model_name}{where}.")
@@ -124,19 +180,6 @@ def _is_built_in(model: Model) -> bool:
 
 def _families(program: Program) -> dict[str, str]:
     return {name: site.family for name, site in program.sites.items() if site.role != "deterministic"}
-
-
-def _check(corpus: Corpus, method: str, seed: int, max_steps: int, tolerance: float, options: dict[str, Any]) -> None:
-    if not isinstance(corpus, Corpus):
-        raise InputError(f"fit needs a Corpus, not a {type(corpus).__name__}. Use Corpus.from_frame.")
-    if method != "map":
-        raise InputError(f"Unknown method {method!r}. Choose from: map.")
-    if seed < 0 or max_steps < 1 or not tolerance > 0:
-        raise InputError("seed must be 0 or more, max_steps 1 or more, and tolerance above 0.")
-    for name in ("properties", "aspects", "topics"):
-        count = options.get(name)
-        if count is not None and not (isinstance(count, Integral) and 1 <= int(count) <= MOST_TOPICS):
-            raise InputError(f"{name} must be a whole number from 1 to {MOST_TOPICS:,}, not {count!r}.")
 
 
 def choose_device(name: str | None, kernel: Lowering | None) -> tuple[Any, Lowering]:

@@ -13,6 +13,7 @@ import numpy as np
 import numpyro.distributions as dist
 import pandas as pd
 from jax.extend.core import Literal
+from numpyro import handlers
 from numpyro.distributions import constraints
 from numpyro.ops.provenance import eval_provenance
 
@@ -32,13 +33,22 @@ PER_REVIEW = ("user", "item", "rating", "rated", "weight", "words", "covariates"
 
 
 def inspect(
-    model: Model, options: Mapping[str, Any], encoding: Encoding, reviews: pd.DataFrame | None = None
+    model: Model,
+    options: Mapping[str, Any],
+    encoding: Encoding,
+    reviews: pd.DataFrame | None = None,
+    fixed: Mapping[str, Any] | None = None,
 ) -> tuple[Program, Encoding]:
-    """The program, and the encoding with the covariates that the model asked `reviews` for."""
+    """The program, and the encoding with the covariates that the model asked `reviews` for.
+
+    The sites in `fixed` become observed, at the values given.
+    """
     _check_options(model, options)
     model = partial(model, **options)
+    if fixed:
+        model = handlers.substitute(model, substitute_fn=partial(_observe, fixed))
     while True:
-        probe = data_module.build(encoding, encoding.blank_rows(0), lowering="xla", sizes=PROBE)
+        probe = data_module.build(encoding, encoding.encode(encoding.blank_rows(0)), lowering="xla", sizes=PROBE)
         try:
             sites, free = _find_sites(model, probe, encoding)
             break
@@ -46,7 +56,17 @@ def inspect(
             if reviews is None:
                 raise InputError(f"That is not the model that was fitted: it asks for {wanted.column!r}.") from None
             encoding = encoding.with_covariate(reviews, wanted.column, wanted.kind)
+    for name in fixed or {}:
+        if name not in sites or sites[name].role != "observed" or not set(sites[name].dims).isdisjoint(PADDED):
+            raise InputError(f"fixed takes sample sites that have no user, item, review or word axis, not {name!r}.")
     return _find_dependencies(Program(model, sites), free, probe), encoding
+
+
+def _observe(fixed: Mapping[str, Any], msg: Message) -> Any:
+    if msg["type"] != "sample" or msg["name"] not in fixed:
+        return None
+    msg["is_observed"] = True
+    return jnp.broadcast_to(jnp.asarray(fixed[msg["name"]], float), msg["fn"].shape())
 
 
 def _check_options(model: Model, options: Mapping[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""A fit's review sites, refitted for new reviews with every other site held."""
+"""New reviews folded into a fit: their own sites are fitted, and those of new users and items. The rest is held."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,43 +7,71 @@ import numpy as np
 import pandas as pd
 
 from par_ppl import columns
-from par_ppl import data as data_module
 from par_ppl.corpus import count_known_words
-from par_ppl.data import PADDED
-from par_ppl.encoding import labels_of_rows
+from par_ppl.data import INDEPENDENT, Data
+from par_ppl.encoding import Encoding, Rows, labels_of_rows
 from par_ppl.errors import InputError
-from par_ppl.fitting import MAX_STEPS, TOLERANCE, choose_device, estimate, program_of
+from par_ppl.fitting import problem_of, warn_unless_converged
+from par_ppl.methods import Problem, by_map
 from par_ppl.program import LOG_OF_PADDING
 from par_ppl.results import Fit
+from par_ppl.settings import Settings
 
 
 def refit_reviews(fit: Fit, reviews: pd.DataFrame) -> Fit:
-    """Only the text is needed. A user or item that is absent or unknown takes its prior's mean."""
-    reviews = columns.standardise(reviews, required=["text"])
-    reviews = reviews.assign(**{role: np.nan for role in columns.ROLES if role not in reviews})
-    reviews = reviews.assign(**{side: reviews[side].astype("str").fillna("") for side in ("user", "item")})
-    whole = program_of(fit)
-    program = whole.holding(name for name, site in whole.latent.items() if site.rows != "review")
-    if reviews.empty or not program.word_sites:
+    """Only the text is needed."""
+    problem = problem_of(fit)
+    reviews = completed(columns.standardise(reviews, required=["text"]))
+    if reviews.empty or not problem.program.word_sites:
         raise InputError("Refitting needs at least one review, and a model that observes words.")
+    problem = folded_in(fit, problem, *encode_new(fit, reviews))
+    outcome = by_map(problem, Settings(seed=fit.seed, progress=False))
+    tables = {name: table.trimmed(problem.encoding.sizes) for name, table in outcome.tables.items()}
+    result = replace(fit, encoding=problem.encoding, tables=tables, status=outcome.run.status, steps=outcome.run.steps)
+    warn_unless_converged(result)
+    return result
 
-    labels = fit.encoding.labels | labels_of_rows(reviews)
-    encoding = replace(fit.encoding, labels=labels)
-    counts = count_known_words(reviews["text"], encoding.language, labels["word"])
-    data = data_module.build(encoding, reviews, counts, lowering=choose_device(None, None)[1])
-    held: dict[str, Any] = {}
-    for name in set(fit.latent) - set(program.latent):
-        value = fit.tables[name].value
-        for axis, dim in enumerate(fit.tables[name].dims):
-            if dim in PADDED:
-                codes = fit.encoding.labels[dim].get_indexer(labels[dim])
-                codes = np.pad(codes, (0, data.sizes[dim] - len(codes)), constant_values=-1)
-                # Padding words have no probability; other gaps are for the prior to fill.
-                gap = np.exp(LOG_OF_PADDING) if dim == "word" and whole.sites[name].link == "softmax" else np.nan
-                value = np.insert(value, value.shape[axis], gap, axis).take(codes, axis)
-        held[name] = value
-    data = replace(data, held=held)
-    tables, _ = estimate(
-        program, encoding, data, data, seed=fit.seed, tolerance=TOLERANCE, max_steps=MAX_STEPS, progress=False
+
+def completed(reviews: pd.DataFrame) -> pd.DataFrame:
+    """With all four columns. A review with no user or item gets one of its own."""
+    reviews = reviews.assign(
+        **{role: "" if role == "text" else np.nan for role in columns.ROLES if role not in reviews}
     )
-    return replace(fit, encoding=encoding, tables=tables)
+    own = pd.Series([f"(new {number})" for number in range(len(reviews))], dtype="str").to_numpy()
+    return reviews.assign(**{side: np.where(reviews[side].isna(), own, reviews[side]) for side in ("user", "item")})
+
+
+def encode_new(fit: Fit, reviews: pd.DataFrame) -> tuple[Encoding, Rows]:
+    """Coded by their own ids, and by the fit's words."""
+    encoding = replace(fit.encoding, labels=fit.encoding.labels | labels_of_rows(reviews))
+    return encoding, encoding.encode(
+        reviews, count_known_words(reviews["text"], encoding.language, encoding.labels["word"])
+    )
+
+
+def folded_in(fit: Fit, whole: Problem, encoding: Encoding, rows: Rows) -> Problem:
+    """The problem whose free numbers are those of these rows alone."""
+    program = whole.program.holding(name for name, site in whole.program.latent.items() if site.rows not in INDEPENDENT)
+
+    def with_values(data: Data) -> Data:
+        given: dict[str, Any] = {}
+        for name, site in whole.program.latent.items():
+            if site.rows != "review":
+                value = fit.tables[name].value
+                for axis, dim in enumerate(site.dims):
+                    if dim in data.sizes:
+                        codes = fit.encoding.labels[dim].get_indexer(encoding.labels[dim])
+                        codes = np.pad(codes, (0, data.sizes[dim] - len(codes)), constant_values=-1)
+                        gap = (
+                            np.nan
+                            if dim != "word"
+                            else np.exp(LOG_OF_PADDING)
+                            if site.link == "softmax"
+                            else value.mean()
+                        )
+                        value = np.insert(value, value.shape[axis], gap, axis).take(codes, axis)
+                given[name] = value
+        known = {name: given.pop(name) for name in program.latent if name in given}
+        return replace(data, held=given, known=known)
+
+    return replace(whole, program=program, encoding=encoding, rows=rows, prepare=with_values)

@@ -14,7 +14,7 @@ from numpyro import handlers
 
 from par_ppl.contract import RATING
 from par_ppl.data import PADDED, Data
-from par_ppl.sites import Message, Site, base_of, centre, constrain, is_latent, support_of
+from par_ppl.sites import Message, Site, base_of, constrain, is_latent, support_of
 from par_ppl.words import Counts, Words
 
 type Model = Callable[..., Any]
@@ -28,10 +28,10 @@ def trace(model: Model, data: Data, value_of: Callable[[Message], Any]) -> dict[
     """Run a model with `value_of` supplying each latent site."""
 
     def substitute(msg: Message) -> Any:
-        if is_latent(msg) and msg["name"] in data.held:
-            value, support = data.held[msg["name"]], support_of(msg)
-            return jnp.where(jnp.isnan(value), constrain(support, centre(msg))[0], value)
-        return value_of(msg) if is_latent(msg) else None
+        if not is_latent(msg) or msg["name"] in data.held:
+            return data.held.get(msg["name"])
+        known = data.known.get(msg["name"])
+        return value_of(msg) if known is None else jnp.where(jnp.isnan(known), value_of(msg), known)
 
     # numpyro's checks turn rounding in a long simplex into -inf. `Words.faults` does ours.
     with numpyro.validation_enabled(False):
@@ -63,6 +63,10 @@ class Program:
         return {name: site for name, site in self.sites.items() if site.role == "latent"}
 
     @property
+    def dims(self) -> dict[str, tuple[str, ...]]:
+        return {name: site.dims for name, site in self.sites.items()}
+
+    @property
     def word_sites(self) -> list[str]:
         return [name for name, site in self.sites.items() if site.is_words]
 
@@ -74,6 +78,12 @@ class Program:
     def mixtures(self) -> list[str]:
         """The simplex sites that words are drawn through, and that therefore have expected counts."""
         return [name for name in self.word_parents if self.sites[name].link == "softmax" and name not in self.scales]
+
+    def depending_on(self, latent: Iterable[str]) -> list[str]:
+        """These latent sites, and the deterministic ones that they reach."""
+        wanted = set(latent)
+        derived = (name for name, site in self.sites.items() if site.role == "deterministic")
+        return [name for name in self.latent if name in wanted] + [n for n in derived if self.parents[n] & wanted]
 
     def holding(self, names: Iterable[str]) -> "Program":
         """The same program with some latent sites taken out, to be given in `Data.held`."""
@@ -127,7 +137,7 @@ class Program:
                 continue
             site = self.sites[name]
             if site.is_words:
-                term = msg["fn"].lower_bound(counts[name]) if counts is not None else msg["fn"].log_prob(msg["value"])
+                term = msg["fn"].lower_bound(counts[name]) if counts is not None else msg["fn"].log_mass(msg["value"])
             else:
                 term = _log_prob(site, msg, free.get(name), data)
             if msg["scale"] is not None:

@@ -1,17 +1,24 @@
-"""A fit, and its results as labelled data frames. Only those for new rows need JAX."""
+"""A fit, and its results as labelled data frames. Only those that run the model need JAX."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from par_ppl import contract, storage
-from par_ppl.encoding import Encoding
+from par_ppl.encoding import Encoding, Rows
 from par_ppl.errors import InputError
+from par_ppl.posterior import Posterior
 from par_ppl.tables import Table
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from par_ppl.diagnosis import Diagnosis
+    from par_ppl.outlining import Outline
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -23,17 +30,23 @@ class Fit:
     options: dict[str, Any]
     method: str
     seed: int
+    settings: dict[str, Any]
+    """The other arguments of `pp.fit` that were given, and bear on the result."""
     status: str
-    """"converged", "step limit" or "interrupted"."""
+    """"converged", "step limit", "interrupted" or "chains disagree"."""
     steps: list[int]
     losses: list[float]
     """The loss after each of `steps`."""
+    stats: dict[str, np.ndarray]
+    """NUTS's record of each chain and draw."""
     notes: dict[str, int]
     """What was dropped from the corpus, or changed."""
-    latent: list[str]
     families: dict[str, str]
     """Each site's distribution, by which a model that is passed again is checked."""
     encoding: Encoding
+    rows: Rows
+    """The reviews that were fitted: codes, ratings and word counts."""
+    posterior: Posterior
     tables: dict[str, Table]
     model: Callable[..., Any] | None = None
     unsaved_options: list[str] = field(default_factory=list)
@@ -47,6 +60,13 @@ class Fit:
     def topic_sites(self) -> list[str]:
         named = (site for site in self.tables if site.endswith(contract.TOPICS_SUFFIX))
         return [site for site in named if self.tables[site].dims[-1:] == ("word",)]
+
+    def topic_names(self, site: str) -> list[str]:
+        """Those of the rows of one of `topic_sites`."""
+        table, kind = self.tables[site], site.removesuffix(contract.TOPICS_SUFFIX)
+        places = np.ndindex(table.value.shape[:-1])
+        names = ("/".join(f"{dim}_{n}" for dim, n in zip(table.dims, index, strict=False)) for index in places)
+        return [name if kind in table.dims else f"{kind}/{name}".rstrip("/") for name in names]
 
     def table(self, site: str, reviews: pd.DataFrame | None = None) -> pd.DataFrame:
         """Any latent or deterministic site: a column for each dimension, then `value, low, high`.
@@ -64,7 +84,7 @@ class Fit:
             return refit_reviews(self, reviews).table(site)
         positions = np.indices(table.value.shape, np.int32).reshape(len(table.dims), table.value.size)
         labels = {
-            dim: self._labels(dim, size).take(position)
+            dim: self.encoding.labels_along(dim, size).take(position)
             for dim, size, position in zip(table.dims, table.value.shape, positions, strict=True)
         }
         return pd.DataFrame(labels | _estimates(table, "value"))
@@ -78,9 +98,7 @@ class Fit:
         parts = []
         for site in self.topic_sites:
             table, kind = self.tables[site], site.removesuffix(contract.TOPICS_SUFFIX)
-            for index in np.ndindex(table.value.shape[:-1]):
-                name = "/".join(f"{dim}_{n}" for dim, n in zip(table.dims[:-1], index, strict=True))
-                name = name if kind in table.dims else f"{kind}/{name}".rstrip("/")
+            for index, name in zip(np.ndindex(table.value.shape[:-1]), self.topic_names(site), strict=True):
                 top = np.argsort(-table.value[index], kind="stable")[:words]
                 known = {"topic": name, "kind": kind, "rank": np.arange(len(top)) + 1}
                 known["word"] = self.encoding.labels["word"][top]
@@ -132,6 +150,45 @@ class Fit:
 
         return predict(self, pairs, columns)
 
+    def evaluate(
+        self, reviews: pd.DataFrame, *, by_review: bool = False, seed: int = 0, **columns: str | None
+    ) -> pd.DataFrame:
+        """Score held-out reviews: the `value` and `se` of `rmse, lpd, coverage, interval_score, perplexity`.
+
+        With `by_review`, each one's `rating, prediction, low, high, lpd, pit`, and the number and the
+        `log_probability` of the `words` that were scored. `seed` picks those words.
+        """
+        from par_ppl.evaluation import evaluate
+
+        return evaluate(self, reviews, by_review, seed, columns)
+
+    def diagnose(self, *, restarts: int = 2, progress: bool = True) -> "Diagnosis":
+        """Whether to believe the fit, and what to do next. Each restart is a MAP fit from another seed."""
+        from par_ppl.diagnosis import diagnose
+
+        return diagnose(self, restarts, progress)
+
+    def to_arviz(
+        self, sites: str | Iterable[str] = (), *, draws: int | None = None, restarts: int = 0, seed: int = 0
+    ) -> "xr.DataTree":
+        """Draws from the posterior and the prior, with the corpus that each predicts and its log-likelihood.
+
+        Args:
+            sites: Large sites to include, or "all". Those of up to 5,000 numbers always are.
+            draws: For each chain. By default up to 1,000, and fewer for a large corpus.
+            restarts: How many more fits to make from other seeds, and add as chains.
+        """
+        from par_ppl.export import to_arviz
+
+        return to_arviz(self, sites, draws, restarts, seed)
+
+    def outline(self) -> "Outline":
+        """The model's sites, shapes and priors, as `pp.outline` gives them."""
+        from par_ppl.fitting import problem_of
+        from par_ppl.outlining import Outline
+
+        return Outline(self.model_name, problem_of(self))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, whole or not at all."""
         storage.write(path, {f.name: getattr(self, f.name) for f in fields(self) if f.name != "model"})
@@ -145,14 +202,6 @@ class Fit:
             f"{self.model_name}{f' with {topics}' if topics else ''}, fitted by {self.method.upper()} to "
             f"{size['review']} of {size['item']} by {size['user']}: {outcome} after {self.steps[-1]:,} steps"
         )
-
-    def _labels(self, dim: str, size: int) -> pd.Index:
-        if dim in self.encoding.labels:
-            return self.encoding.labels[dim]
-        for covariate in self.encoding.covariates:
-            if covariate.column == dim and len(covariate.labels) == size:
-                return pd.Index(covariate.labels)
-        return pd.Index([f"{dim}_{n}" for n in range(size)] if dim in contract.TOPIC_DIMS else range(size))
 
     def _first(self, what: str, sites: list[str]) -> str:
         for site in sites:

@@ -66,8 +66,8 @@ def simulate_restaurants(reviews: int = 6000, *, users: int = 400, items: int = 
     }
     frame = pd.DataFrame({side: rng.choice(labels[side], reviews) for side in ("user", "item")}).assign(rating=np.nan)
     lengths = csr_array(1 + rng.poisson(39, (reviews, 1)))
-    sizes = {dim: len(ids) for dim, ids in labels.items()}
-    data = data_module.build(Encoding(labels, "en", 3.0, 1.0, [], 0), frame, lengths, sizes=sizes)
+    encoding = Encoding(labels, "en", 3.0, 1.0, [], 0)
+    data = data_module.build(encoding, encoding.encode(frame, lengths), sizes=encoding.sizes)
 
     def topic(words: list[str]) -> np.ndarray:
         own = np.zeros(len(vocabulary))
@@ -77,8 +77,7 @@ def simulate_restaurants(reviews: int = 6000, *, users: int = 400, items: int = 
 
     planted = {f"{kind}_words": np.array([topic(words) for words in named.values()]) for kind, named in factors.items()}
     ratings, bag, scores = jax.device_get(_draw(jax.random.key(seed), planted | SCALES, data))
-    texts = np.split(vocabulary.to_numpy()[bag.words], bag.ends)[:-1]
-    frame = frame.assign(rating=ratings.round().clip(1, 5).astype(float), text=[" ".join(words) for words in texts])
+    frame = frame.assign(rating=ratings.round().clip(1, 5).astype(float), text=bag.texts(vocabulary))
     return Simulation(frame, factors, pd.DataFrame(scores, labels["item"], list(factors["aspect"])))
 
 

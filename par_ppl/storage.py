@@ -10,28 +10,36 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
-from par_ppl.encoding import Covariate, Encoding
+from par_ppl.encoding import Covariate, Encoding, Rows
 from par_ppl.errors import InputError
+from par_ppl.posterior import FACTORS
 from par_ppl.tables import Table
 
 FORMAT = 1
 HEADER = "par-ppl.json"
-PLAIN_FIELDS = ("model_name", "built_in", "method", "seed", "status", "steps", "losses", "notes", "latent", "families")
+PLAIN_FIELDS = ("model_name", "built_in", "method", "seed", "status", "steps", "losses", "notes", "families")
+NOT_SAVED = "(not saved)"
 
 
 def write(path: str | os.PathLike[str], fit: dict[str, Any]) -> None:
     check_destination(path)
     arrays: list[np.ndarray] = []
+    places: dict[Any, int] = {}
 
     def member(array: Any) -> str:
-        arrays.append(np.asarray(array))
-        return f"{len(arrays) - 1}.npy"
+        """A table and a factor often view the same memory, which is then written once."""
+        array = np.asarray(array)
+        place = places.setdefault((array.ctypes.data, array.shape, array.strides, array.dtype), len(arrays))
+        arrays[place : place + 1] = [array]
+        return f"{place}.npy"
 
     header: dict[str, Any] = {"format": FORMAT} | {name: fit[name] for name in PLAIN_FIELDS}
     header |= {"options": {}, "unsaved_options": list(fit["unsaved_options"])}
@@ -40,6 +48,16 @@ def write(path: str | os.PathLike[str], fit: dict[str, Any]) -> None:
             header["options"][name] = _pack(value, member)
         except TypeError:
             header["unsaved_options"].append(name)
+    header["settings"] = {name: _pack_or_mark(value, member) for name, value in fit["settings"].items()}
+    header["stats"] = {name: member(values) for name, values in fit["stats"].items()}
+    header["rows"] = _pack_rows(fit["rows"], member)
+    header["posterior"] = {
+        name: {
+            "kind": type(factor).__name__.lower(),
+            "arrays": [member(array) for array in factor if array is not None],
+        }
+        for name, factor in fit["posterior"].items()
+    }
     encoding: Encoding = fit["encoding"]
     header["encoding"] = vars(encoding) | {
         "labels": {dim: labels.tolist() for dim, labels in encoding.labels.items()},
@@ -78,6 +96,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
             if header["format"] > FORMAT:
                 raise InputError(f"{path} has format {header['format']}, from a newer par-ppl. Upgrade to open it.")
 
+            @cache
             def member(name: str) -> np.ndarray:
                 return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
 
@@ -87,7 +106,14 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
             }
             return {name: header[name] for name in (*PLAIN_FIELDS, "unsaved_options")} | {
                 "options": {name: _unpack(value, member) for name, value in header["options"].items()},
+                "settings": {name: _unpack(value, member) for name, value in header["settings"].items()},
+                "stats": {name: member(place) for name, place in header["stats"].items()},
                 "encoding": Encoding(**encoding),
+                "rows": _unpack_rows(header["rows"], member, len(encoding["labels"]["word"])),
+                "posterior": {
+                    name: FACTORS[factor["kind"]](*map(member, factor["arrays"]))
+                    for name, factor in header["posterior"].items()
+                },
                 "tables": {
                     name: Table(tuple(table["dims"]), member(table["value"]), member(table["spread"]), table["link"])
                     for name, table in header["tables"].items()
@@ -99,6 +125,30 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"Cannot read {path}. {error.strerror or error}.") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{path} is not a par-ppl fit, or is damaged ({error}).") from None
+
+
+def _pack_rows(rows: Rows, member: Callable[[Any], str]) -> dict[str, Any]:
+    sparse = {"starts": rows.counts.indptr, "words": rows.counts.indices, "counts": rows.counts.data}
+    return {
+        **{name: member(getattr(rows, name)) for name in ("user", "item", "rating")},
+        **{name: member(x.astype(np.min_scalar_type(int(x.max(initial=0))))) for name, x in sparse.items()},
+        "covariates": {key: member(values) for key, values in rows.covariates.items()},
+    }
+
+
+def _unpack_rows(stored: dict[str, Any], member: Callable[[str], np.ndarray], n_words: int) -> Rows:
+    user, item, rating = (member(stored[name]) for name in ("user", "item", "rating"))
+    sparse = member(stored["counts"]).astype(np.float32), member(stored["words"]), member(stored["starts"])
+    counts = csr_array(sparse, (len(user), n_words))
+    counts.check_format()  # the kernel trusts its indices
+    return Rows(user, item, rating, {key: member(place) for key, place in stored["covariates"].items()}, counts)
+
+
+def _pack_or_mark(value: Any, member: Callable[[Any], str]) -> Any:
+    try:
+        return _pack(value, member)
+    except TypeError:
+        return NOT_SAVED
 
 
 def _pack(value: Any, member: Callable[[Any], str]) -> Any:

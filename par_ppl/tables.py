@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-Z = 1.6448536269514722  # a 90% interval reaches this many standard deviations each way
+ENDS = 0.05, 0.95  # of a 90% interval
+Z = 1.6448536269514722  # it reaches this many standard deviations each way
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,7 +14,8 @@ class Table:
     """`link` says what `spread` is.
 
     For "identity", "log" and "logit" it is the standard deviation of the value after that map. For
-    "count", the values are shares along the last axis, and it is the count that they are shares of.
+    "count", the values are the means of a Dirichlet along the last axis, and it is the sum of its
+    concentrations. For "bounds" it has one more axis, with the interval's two ends.
     """
 
     dims: tuple[str, ...]
@@ -29,7 +31,8 @@ class Table:
         return cls(dims, value, sd, "identity")
 
     def __getitem__(self, index: Any) -> "Table":
-        return replace(self, value=self.value[index], spread=np.broadcast_to(self.spread, self.value.shape)[index])
+        spread = self.spread if self.link == "bounds" else np.broadcast_to(self.spread, self.value.shape)
+        return replace(self, value=self.value[index], spread=spread[index])
 
     def trimmed(self, sizes: dict[str, int]) -> "Table":
         """Without the padding along the dimensions in `sizes`."""
@@ -41,16 +44,21 @@ class Table:
 
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         value, spread = self.value.astype(float), self.spread.astype(float)
-        if self.link == "count":  # Wilson's score interval
-            prior = Z**2 / np.maximum(spread, 1e-12)
-            middle, half = value + prior / 2, np.sqrt(prior * value * (1 - value).clip(0) + prior**2 / 4)
-            return ((middle - half) / (1 + prior)).clip(0, value), ((middle + half) / (1 + prior)).clip(value, 1)
-        return moved(value, -Z * spread, self.link), moved(value, Z * spread, self.link)
+        if self.link == "count":
+            from scipy.special import betaincinv
+
+            own, rest = np.maximum(spread * value, 1e-12), np.maximum(spread * (1 - value), 1e-12)
+            low, high = (betaincinv(own, rest, level) for level in ENDS)
+        elif self.link == "bounds":
+            low, high = spread[..., 0], spread[..., 1]
+        else:
+            low, high = _moved(value, -Z * spread, self.link), _moved(value, Z * spread, self.link)
+        return np.minimum(low, value), np.maximum(high, value)  # a very skewed mean lies outside its quantiles
 
 
-def moved(value: Any, shift: Any, link: str, xp: Any = np) -> Any:
-    """The value after a shift on the link's scale. `xp` is numpy or jax.numpy."""
+def _moved(value: np.ndarray, shift: np.ndarray, link: str) -> np.ndarray:
+    """The value after a shift on the link's scale."""
     if link == "identity":
         return value + shift
-    scaled = value * xp.exp(xp.clip(shift, -50, 50))
+    scaled = value * np.exp(np.clip(shift, -50, 50))
     return scaled if link == "log" else scaled / (1 - value + scaled)

@@ -92,6 +92,13 @@ class Words(dist.Distribution):
             tables[branch.offset] = tables[branch.offset] + part if branch.offset in tables else part
         return jnp.concatenate(list(tables.values()), -1)
 
+    def topic_sizes(self) -> Float[Array, " topic"]:
+        """How many words each topic is expected to give, before the words are seen."""
+        return (jnp.diff(self._token_ends(), prepend=0)[:, None] * self.weights).sum(0)
+
+    def _token_ends(self) -> Int[Array, " review"]:
+        return jnp.append(0, jnp.cumsum(self.like.counts.astype(jnp.int32)))[self.like.ends]
+
     def faults(self) -> dict[str, Bool[Array, " review"]]:
         """For each way in which `word()` can be wrong, the reviews where it is."""
 
@@ -112,13 +119,17 @@ class Words(dist.Distribution):
         return {message: jnp.broadcast_to(where, self.batch_shape) for message, where in faults.items()}
 
     def log_prob(self, value: Bag) -> Float[Array, " review"]:
-        log_prob = log_likelihood(self.weights, self.topics, value)
+        log_prob = self.log_mass(value)
         if self._validate_args:
             for message, where in self.faults().items():
                 if not isinstance(where, jax.core.Tracer) and where.any():
                     raise ModelError(f"In the words' distribution, {message}.")
-                log_prob = jnp.where(where, jnp.nan, log_prob)
-        return jnp.where(self.counted, log_prob, 0)
+                log_prob = jnp.where(where & self.counted, jnp.nan, log_prob)
+        return log_prob
+
+    def log_mass(self, value: Bag) -> Float[Array, " review"]:
+        """`log_prob` unchecked, as for SVI's bound, in which weights and topics sum to less than 1."""
+        return jnp.where(self.counted, log_likelihood(self.weights, self.topics, value), 0)
 
     def expected_counts(self, value: Bag) -> Counts:
         weights, topics = jax.lax.stop_gradient((self.weights, self.topics))
@@ -172,7 +183,7 @@ class Words(dist.Distribution):
         if sample_shape:
             keys = jax.random.split(key, sample_shape[0])
             return jax.lax.map(lambda one: self.sample(one, sample_shape[1:]), keys)
-        ends = jnp.append(0, jnp.cumsum(self.like.counts.astype(jnp.int32)))[self.like.ends]
+        ends = self._token_ends()
         position = jnp.arange(self.capacity)
         review = jnp.searchsorted(ends, position, side="right").clip(max=len(ends) - 1)
         topic_key, word_key = jax.random.split(key)

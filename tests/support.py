@@ -35,7 +35,7 @@ def tiny_reviews(seed=0, n=14, users=5, items=4, words=9):
 def prepare(model, corpus, lowering="numba", **options):
     """The program, its encoding, the data, and a random point."""
     program, encoding = inspect(model, options, Encoding.of(corpus), corpus.reviews)
-    data = data_module.build(encoding, corpus.reviews, corpus.counts, lowering=lowering)
+    data = data_module.build(encoding, encoding.encode(corpus.reviews, corpus.counts), lowering=lowering)
     rng = np.random.default_rng(1)
     free = {n: x + rng.normal(0, 0.4, x.shape).astype(x.dtype) for n, x in start(program, data, 0).items()}
     return program, encoding, data, free

@@ -129,7 +129,7 @@ def test_loss_and_gradients(case, float64, monkeypatch):
         found.append(jax.jit(jax.value_and_grad(program.loss))(free, data))
 
     sizes = {dim: len(labels) for dim, labels in encoding.labels.items()}
-    unpadded = data_module.build(encoding, corpus.reviews, sizes=sizes)
+    unpadded = data_module.build(encoding, encoding.encode(corpus.reviews), sizes=sizes)
     monkeypatch.setattr(sys.modules[model.__module__], "observe_words", lambda *_: None)
     loss, gradients = jax.jit(jax.value_and_grad(lambda x: oracle_loss(x, model, options, draw, corpus, unpadded)))(
         free

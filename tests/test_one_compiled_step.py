@@ -35,7 +35,7 @@ def compilations():
 
 
 def rows(encoding, chosen, **options):
-    return data_module.build(encoding, CORPUS.reviews.iloc[chosen], CORPUS.counts[chosen], **options)
+    return data_module.build(encoding, encoding.encode(CORPUS.reviews.iloc[chosen], CORPUS.counts[chosen]), **options)
 
 
 def local(program, name):

@@ -18,7 +18,8 @@ from par_ppl.encoding import Encoding
 CORPUS = pp.Corpus.from_frame(tiny_reviews())
 COUNTS = CORPUS.counts.toarray()
 R, V = COUNTS.shape
-DATA = data_module.build(Encoding.of(CORPUS), CORPUS.reviews, CORPUS.counts, sizes={"review": R, "word": V})
+ROWS = Encoding.of(CORPUS).encode(CORPUS.reviews, CORPUS.counts)
+DATA = data_module.build(Encoding.of(CORPUS), ROWS, sizes={"review": R, "word": V})
 RNG = np.random.default_rng(0)
 TOPICS, SHARE, THETA = RNG.dirichlet(np.ones(V), 5), RNG.uniform(0.1, 0.9, R), RNG.dirichlet(np.ones(3), R)
 
@@ -97,7 +98,7 @@ def test_each_site_keeps_its_real_support():
 
 
 def test_mass_on_padding_goes_back_to_the_words():
-    data = data_module.build(Encoding.of(CORPUS), CORPUS.reviews, CORPUS.counts)
+    data = data_module.build(Encoding.of(CORPUS), ROWS)
     even = jnp.full(data.n_words, 1 / data.n_words)
     found = log_density(model_of(lambda: (even, ())), (data,), {}, {})[0]
     np.testing.assert_allclose(found, -COUNTS.sum() * np.log(V), rtol=1e-5)

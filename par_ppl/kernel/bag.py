@@ -1,9 +1,11 @@
 """The kernel's sparse input."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import jax
+import numpy as np
 from jaxtyping import Array, Float, Int
 
 type Lowering = Literal["numba", "xla"]
@@ -31,3 +33,7 @@ class Bag:
     def shape(self) -> tuple[int, ...]:
         """As numpyro sees it: one value for each document."""
         return self.ends.shape
+
+    def texts(self, vocabulary: Sequence[str]) -> list[str]:
+        """Of a bag that has one entry a word."""
+        return [" ".join(words) for words in np.split(np.asarray(vocabulary)[self.words], self.ends)[:-1]]

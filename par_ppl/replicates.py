@@ -1,0 +1,139 @@
+"""Draws of a model's sites from its posterior or its prior, each with the corpus that it would produce."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro.distributions as dist
+from jax import Array
+
+from par_ppl.contract import RATING
+from par_ppl.data import Data
+from par_ppl.errors import ModelError
+from par_ppl.inference.dirichlet import log_gammas
+from par_ppl.inference.sums import partial_sums
+from par_ppl.methods import Problem
+from par_ppl.posterior import Posterior, draw
+from par_ppl.program import Free, Program, trace
+from par_ppl.sites import Message, base_of
+
+WORD_COUNTS = "word_counts"
+
+
+class Replicate(NamedTuple):
+    values: dict[str, Any]
+    """Of the sites asked for."""
+    outcomes: dict[str, Any]
+    """A rating for each rated review, in rating points; and how often each word is used."""
+    log_likelihood: dict[str, Any]
+    """For each observed site of the review plate, by review."""
+    log_density: Any
+
+
+def from_posterior(
+    problem: Problem, posterior: Posterior, names: Iterable[str], indices: Iterable[tuple[int, int]], seed: int
+) -> Iterator[Replicate]:
+    """One for each of `indices`, the chain and the draw to take of those that are kept."""
+    program, data, rng = problem.program, jax.device_put(problem.exact), np.random.default_rng(seed)
+    for index in indices:
+        free = draw(posterior, program.dims, rng, index)
+        yield _finish(problem, _at_draw(program, tuple(names), free, data, rng.integers(2**31)), rng)
+
+
+def from_prior(problem: Problem, names: Iterable[str], count: int, seed: int) -> Iterator[Replicate]:
+    data, rng = jax.device_put(problem.exact), np.random.default_rng(seed)
+    for _ in range(count):
+        yield _finish(problem, _at_prior(problem.program, tuple(names), data, rng.integers(2**31)), rng)
+
+
+def observed(problem: Problem) -> dict[str, np.ndarray]:
+    """The corpus's own outcomes."""
+    rows, found = problem.rows, {}
+    if RATING in problem.program.sites and rows.rated.any():
+        found[RATING] = rows.rating[rows.rated]
+    if problem.program.word_sites:
+        found[WORD_COUNTS] = np.bincount(rows.counts.indices, rows.counts.data, rows.counts.shape[1]).astype(np.int32)
+    return found
+
+
+def _finish(problem: Problem, found: Replicate, rng: np.random.Generator) -> Replicate:
+    found, rows, outcomes = jax.device_get(found), problem.rows, {}
+    if RATING in found.outcomes and rows.rated.any():
+        outcomes[RATING] = as_ratings(problem, *found.outcomes[RATING])[rows.rated].astype(np.float32)
+    if WORD_COUNTS in found.outcomes:
+        expected = found.outcomes[WORD_COUNTS].astype(float)
+        outcomes[WORD_COUNTS] = rng.multinomial(
+            round(rows.counts.data.sum(dtype=float)), expected / expected.sum()
+        ).astype(np.int32)
+    by_review = {name: x[rows.rated] if name == RATING else x for name, x in found.log_likelihood.items()}
+    log_density = sum(x.sum(dtype=float) for x in found.log_density.values())
+    return Replicate(found.values, outcomes, {name: x for name, x in by_review.items() if len(x)}, log_density)
+
+
+def as_ratings(problem: Problem, drawn: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """From the scale that the model observes, on which the corpus's ratings are `seen`. Stars stay whole stars."""
+    rated = problem.rows.rated
+    ratings, first = np.unique(problem.rows.rating[rated], return_index=True)
+    points = seen[rated][first].astype(float)
+    if problem.encoding.is_stepped(problem.rows.rating[rated]):
+        return ratings[np.searchsorted((points[1:] + points[:-1]) / 2, drawn)]
+    slope = np.ptp(ratings) / np.ptp(points) if len(ratings) > 1 else 1
+    return np.interp(drawn, points, ratings) + slope * (drawn - drawn.clip(points[0], points[-1]))
+
+
+@partial(jax.jit, static_argnames="names")
+def _at_draw(program: Program, names: tuple[str, ...], free: Free, data: Data, seed: Array) -> Replicate:
+    free = program.normalise(free, data)
+    sites, by_review = program.run(free, data), {}
+    for name, site in program.sites.items():
+        if site.role == "observed" and site.rows == "review":
+            fn, value = sites[name]["fn"], sites[name]["value"]
+            by_review[name] = (
+                fn.log_mass(value) if site.is_words else fn.log_prob(value).reshape(data.n_reviews, -1).sum(-1)
+            )
+    terms = program.terms_of({n: msg for n, msg in sites.items() if n not in program.word_sites}, free, data)
+    terms |= {n: by_review[n] * (1 if sites[n]["scale"] is None else sites[n]["scale"]) for n in program.word_sites}
+    values, outcomes = _values_and_outcomes(program, names, sites, data, jax.random.key(seed))
+    return Replicate(values, outcomes, by_review, jax.tree.map(partial_sums, terms))
+
+
+@partial(jax.jit, static_argnames="names")
+def _at_prior(program: Program, names: tuple[str, ...], data: Data, seed: Array) -> Replicate:
+    keys = jax.random.split(jax.random.key(seed))
+    return Replicate(*_values_and_outcomes(program, names, run_prior(program, data, keys[0]), data, keys[1]), {}, {})
+
+
+def run_prior(program: Program, data: Data, key: Array) -> dict[str, Message]:
+    """The trace at a draw of the latent sites. `data` has no padding."""
+
+    def value_of(msg: Message) -> Array:
+        if msg["type"] == "param":
+            return msg["args"][0]
+        own, fn = jax.random.fold_in(key, list(program.latent).index(msg["name"])), base_of(msg["fn"])
+        shape = msg["fn"].shape(sample_shape := msg["kwargs"].get("sample_shape", ()))
+        if isinstance(fn, dist.Dirichlet):  # JAX's own sampler takes a second for a large corpus
+            keys = jax.random.split(own)
+            noise = jax.random.normal(keys[0], shape), jax.random.exponential(keys[1], shape)
+            return jax.nn.softmax(log_gammas(fn.concentration, *noise))
+        try:
+            return msg["fn"].sample(own, sample_shape)
+        except NotImplementedError:
+            raise ModelError(f"Site {msg['name']!r} has a prior that cannot be drawn from.") from None
+
+    return trace(program.model, replace(data, record_inner_sites=False), value_of)
+
+
+def _values_and_outcomes(
+    program: Program, names: tuple[str, ...], sites: dict[str, Message], data: Data, key: Array
+) -> tuple[Free, dict[str, Any]]:
+    outcomes: dict[str, Any] = {}
+    if RATING in sites:
+        outcomes[RATING] = sites[RATING]["fn"].sample(key), sites[RATING]["value"]
+    if program.word_sites:
+        words = sites[program.word_sites[0]]["fn"]
+        outcomes[WORD_COUNTS] = (words.topic_sizes()[:, None] * words.topics).sum(0)
+    return {name: jnp.asarray(sites[name]["value"], float) for name in names}, outcomes

@@ -1,0 +1,64 @@
+"""The arguments of `pp.fit` that say how to fit, with their defaults and their checks."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from numbers import Integral
+from typing import Any
+
+from par_ppl.errors import InputError
+
+METHODS = ("map", "svi", "nuts", "gibbs-em")
+ONLY_FOR = {
+    "optimizer": ("map", "svi"),
+    "guide": ("svi",),
+    **dict.fromkeys(("sites", "chains", "warmup", "draws"), ("nuts",)),
+}
+LEAST = {"seed": 0, "max_steps": 1, "chains": 1, "warmup": 1, "draws": 4}
+TOLERANCE = 5e-5
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`pp.fit` says what each means."""
+
+    seed: int = 0
+    optimizer: Any = None
+    max_steps: int | None = None
+    tolerance: float = TOLERANCE
+    fixed: Mapping[str, Any] | None = None
+    guide: Any = None
+    sites: str | Iterable[str] | None = None
+    chains: int = 4
+    warmup: int = 300
+    draws: int = 500
+    device: str | None = None
+    kernel: Any = None
+    progress: bool = True
+
+    @classmethod
+    def checked(cls, method: str, **given: Any) -> "Settings":
+        """None stands for the default."""
+        if method not in METHODS:
+            raise InputError(f"Unknown method {method!r}. Choose from: {', '.join(METHODS)}.")
+        given = {name: value for name, value in given.items() if value is not None}
+        for name, value in given.items():
+            if method not in ONLY_FOR.get(name, METHODS):
+                raise InputError(f"{name} is for the method {' or '.join(ONLY_FOR[name])}, not {method}.")
+            if name in LEAST and not (isinstance(value, Integral) and int(value) >= LEAST[name]):
+                raise InputError(f"{name} must be {LEAST[name]} or more, and whole, not {value!r}.")
+        if not given.get("tolerance", TOLERANCE) > 0:
+            raise InputError("tolerance must be above 0.")
+        if "sites" in given:
+            given["sites"] = [given["sites"]] if isinstance(given["sites"], str) else list(given["sites"])
+        return cls(**given)
+
+    def changed(self) -> dict[str, Any]:
+        """What a fit keeps: those that are not at their defaults, and bear on the result on any machine."""
+        skipped = ("seed", "device", "kernel", "progress")
+        values = {field: getattr(self, field.name) for field in fields(self) if field.name not in skipped}
+        return {field.name: value for field, value in values.items() if value is not None and value != field.default}
+
+    def of_loop(self, max_steps: int) -> dict[str, Any]:
+        """For an optimiser whose own limit is `max_steps`."""
+        limit = self.max_steps or max_steps
+        return {"seed": self.seed, "tolerance": self.tolerance, "max_steps": limit, "progress": self.progress}
