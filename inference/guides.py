@@ -70,7 +70,7 @@ class Guide:
     def sites(self) -> list[str]:
         return list(self.supports)
 
-    def draw(self, parameters: Free, key: Array, data: Data) -> tuple[Free, Array]:
+    def draw(self, parameters: Free, key: Array, data: Data) -> tuple[Free, Any]:
         """Its sites' free numbers, and their log density."""
         values = {name: jax.tree.map(biject_to(self.constraints[name]), x) for name, x in parameters.items()}
         with numpyro.validation_enabled(False):

@@ -150,7 +150,9 @@ def _terms(program: Program, target: Target, position: Array, data: Data) -> tup
         logs, slopes = jax.jvp(partial(_log_gamma, a), (gammas[name],), (jnp.ones_like(a),))
         log_sum = jax.nn.logsumexp(logs, -1, keepdims=True)
         free[name] = logs - log_sum
-        extra += jnp.log(slopes).sum() + (a.sum(-1, keepdims=True) * log_sum - jnp.exp(log_sum)).sum()
+        size = a.sum(-1, keepdims=True)
+        excess = log_sum - jnp.log(size)
+        extra += jnp.log(slopes).sum() + (size * (excess - jnp.expm1(excess))).sum()
     free, jacobian = coordinates.place(program, target.frame, point, free, data)
     block = [*target.gammas, *target.frame.factors]
     sites = program.run(free, data)

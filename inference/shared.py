@@ -50,9 +50,9 @@ def joint_frame(program: Program, laplace: Posterior, names: list[str], data: Da
 
 @jax.jit
 def solve(program: Program, frame: Frame, rights: Free, free: Free, data: Data) -> Free:
-    """H⁻¹b by conjugate gradients, for the Hessian H of the frame's sites at `free`, and each b along `rights`' first axis.
+    """H⁻¹b by conjugate gradients, where H is the Hessian of the frame's sites at `free`.
 
-    A site that is not in `rights` has zeros there.
+    There is a b for each place on the first axis of `rights`. A site that is not in it has zeros.
     """
     free = program.normalise(free, data)
     counts = program.expected_counts(free, data)

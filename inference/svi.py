@@ -1,12 +1,13 @@
 """SVI from the MAP fit, with a guide built from the model.
 
-A simplex that mixes words gets a Dirichlet factor. The words and its own prior see its expected
-logarithm, which is the usual bound for topic models and needs no draw. Every other site is Gaussian
-in `coordinates`, unless the user's guide draws it. Steps come in pairs, with opposite noise.
+A simplex that mixes words gets a Dirichlet factor. Every other site is Gaussian in `coordinates`,
+unless the user's guide draws it. y and z stay summed out, which makes a tighter bound than the usual
+one for topic models, where they get factors too. Steps come in pairs, with opposite noise.
 """
 
 import math
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import jax
@@ -26,6 +27,7 @@ from par_ppl.program import LOG_OF_PADDING, Free, Program, total
 
 ROUND_NUMBERS = 2**24  # a round's steps times the size of one, so that small fits take many steps
 SETTLING_ROUNDS = 3
+SLACK = 8  # on the tolerance, since slowing down gains far more than further steps at full rate
 
 
 class State(NamedTuple):
@@ -43,7 +45,7 @@ def default_optimizer() -> optax.GradientTransformation:
     parts = {
         "shift": optax.adam(0.5, b1=0.6, b2=0.99, eps=1.0),
         "log_sd": optax.adam(0.1, b1=0.6, b2=0.99, eps=1.0),
-        "log_concentration": optax.sgd(1.0),
+        "log_concentration": optax.sgd(0.3),
         "guide": optax.adam(0.03),
     }
     return optax.partition(parts, {name: name for name in parts})
@@ -61,29 +63,31 @@ def optimise(
     optimizer: Any = None,
     guide: Guide | None = None,
 ) -> tuple[Posterior, loop.Run]:
-    """Step at full rate until the ELBO stops rising by `tolerance` a step for each observation; then slow to a stop."""
+    """Step at full rate until the ELBO all but stops rising; then slow to a stop."""
     data = jax.device_put(data)
     own = [name for name in program.latent if not (guide and name in guide.sites)]
     frame = jax.device_put(coordinates.with_answers(program, joint_frame(program, laplace, own, data), laplace, data))
     concentrations = {n: f.shares * f.total for n, f in laplace.items() if n in own and isinstance(f, Dirichlet)}
     state = _init(program, optimizer, frame, concentrations, guide.start if guide else {}, data)
     size = optax.tree.size([state.parameters["shift"], concentrations])
-    key = jax.random.key(seed)
+    key = jax.random.key(seed, impl="philox2x32")  # twice as fast as the default on a CPU
     steps = 2 * int(np.clip(ROUND_NUMBERS // (2 * (size + data.n_tokens // 4 + data.n_reviews)), 5, 100))
     n_observations = observations(program, data)
 
     def advance(carried: tuple[State, float], count: int, rates: tuple[float, float]) -> tuple[Any, loop.Info]:
         state, before = carried
-        state, terms = _take_steps(program, optimizer, guide, state, frame, key, data, count, np.float32(rates))
+        state, terms = _take_steps(
+            program, optimizer, guide, state, frame, key, data, count, np.array(rates, np.float32)
+        )
         loss = -sum(finite_sums(program, terms, "ELBO"))
-        return (state, loss), loop.Info(loss, max(before - loss, 0) / n_observations / count / tolerance)
+        return (state, loss), loop.Info(loss, max(before - loss, 0) / n_observations / count / (SLACK * tolerance))
 
     carried, run = loop.run(
         partial(advance, rates=(1, 1)), (state, math.inf), round_steps=[steps], max_steps=max_steps, progress=progress
     )
     if run.status == "converged":
         rates = np.linspace(1, 0, SETTLING_ROUNDS + 1) ** 2
-        schedule = zip(rates, rates[1:], strict=False)
+        schedule = pairwise(rates)
         carried, settling = loop.run(
             lambda carried, count: advance(carried, count, next(schedule)),
             carried,
@@ -153,15 +157,15 @@ def _gradients(
     keys, sign = jax.random.split(jax.random.fold_in(key, state.steps // 2), 3), 1 - 2 * (state.steps % 2)
     white, normal = optax.tree.scale(sign, optax.tree.random_like(keys[0], (sd, a)))
     exponential = optax.tree.random_like(keys[1], a, jax.random.exponential)
-    bounded = [*program.word_sites, *(name for name in a if program.sites[name].family == "Dirichlet")]
+    conjugate = [name for name in a if program.sites[name].family == "Dirichlet"]
 
     def elbo(point: Free, logs: Free, a: Free, own: Free) -> tuple[Array, Free]:
         drawn = program.normalise({n: dirichlet.log_gammas(a[n], normal[n], exponential[n]) for n in a}, data)
         theirs, log_q = guide.draw(own, jax.random.fold_in(keys[2], state.steps), data) if guide else ({}, 0.0)
         free, jacobian = coordinates.place(program, frame, point, drawn | theirs, data)
-        terms = {}
+        terms: Free = {}
         for at, wanted in (free, False), (free | logs, True):
-            sites = {name: msg for name, msg in program.run(at, data).items() if (name in bounded) == wanted}
+            sites = {name: msg for name, msg in program.run(at, data).items() if (name in conjugate) == wanted}
             terms |= program.terms_of(sites, at, data)
         terms["guide"] = jnp.reshape(jacobian - log_q, 1)
         return total(terms), terms

@@ -7,11 +7,12 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Any
 
 from par_ppl.errors import ConvergenceWarning, InputError, ModelError
+from par_ppl.settings import METHODS, Settings
 from par_ppl.terminal import say
 
 FILE_HELP = "CSV, TSV, JSON lines or Parquet; a path or a URL"
@@ -62,36 +63,66 @@ def _parser() -> argparse.ArgumentParser:
     fit = command("fit", "fit a model to a file of reviews, and print its topics")
     _add_file(fit)
     fit.add_argument("--out", metavar="FIT", help="where to save the fit")
-    fit.add_argument("--method", choices=["map"], default="map")
-    fit.add_argument("--max-steps", type=int, metavar="N", help="stop here even if not converged")
-    fit.add_argument("--kernel", choices=["numba", "xla"], help="default: the faster on the device")
-    _add_running(fit)
-    model = fit.add_argument_group("the model")
-    model.add_argument("--model", default="par", help=f"par (default), hft, lda or {OWN_MODEL}")
-    for name, letter, users in ("properties", "P", "par"), ("aspects", "A", "par"), ("topics", "K", "hft and lda"):
-        model.add_argument(f"--{name}", type=int, metavar=letter, help=f"for {users}; default: to suit the corpus")
-    model.add_argument(
-        "--option",
-        type=_option,
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="any other option of the model, such as paper=true or documents=user",
-    )
-    text = fit.add_argument_group("the text")
-    text.add_argument("--language", default="en", help="default: en")
-    text.add_argument("--preset", choices=["default", "paper"], default="default", help="paper drops short reviews")
+    _add_fitting(fit, int, "default: to suit the corpus")
 
     show = command("show", "print a table of a saved fit", csv=True)
     show.add_argument("fit", metavar="FIT")
-    show.add_argument("table", metavar="TABLE", help="topics, properties, scores, users, or the name of a site")
+    show.add_argument("table", metavar="TABLE", help="topics, properties, scores, users, model, or a site's name")
     show.add_argument("--words", type=int, default=15, metavar="N", help="words for each topic (default: 15)")
+    _add_own_model(show)
 
     predict = command("predict", "predict a rating for each row of a file", csv=True)
     predict.add_argument("fit", metavar="FIT")
     _add_file(predict)
-    predict.add_argument("--model", metavar=OWN_MODEL, help="the model again, if it was your own")
+    _add_own_model(predict)
+
+    diagnose = command("diagnose", "say whether to believe a fit, and what to do next", csv=True)
+    diagnose.add_argument("fit", metavar="FIT")
+    diagnose.add_argument("--restarts", type=int, default=2, metavar="N", help="default: 2; 0 fits nothing again")
+    diagnose.add_argument("--topics", action="store_true", help="print each topic's share and stability instead")
+    _add_own_model(diagnose)
+
+    evaluate = command("evaluate", "score a fit on held-out reviews", csv=True)
+    evaluate.add_argument("fit", metavar="FIT")
+    _add_file(evaluate)
+    _add_own_model(evaluate)
+
+    compare = command("compare", "compare fits of one corpus by cross-validation", csv=True)
+    compare.add_argument("fits", metavar="FIT", nargs="+")
+    compare.add_argument("--folds", type=int, default=5, metavar="K", help="default: 5")
+    compare.add_argument("--seed", type=int, default=0, metavar="N")
+    compare.add_argument("--model", action="append", default=[], metavar=OWN_MODEL, help="each model of your own again")
+
+    search = command("search", "choose the numbers of topics by cross-validation", csv=True)
+    _add_file(search)
+    search.add_argument("--folds", type=int, default=3, metavar="K", help="default: 3")
+    _add_fitting(search, _numbers, "the numbers to try, such as 4,8,16")
     return parser
+
+
+def _add_fitting(parser: argparse.ArgumentParser, count: Callable[[str], Any], count_help: str) -> None:
+    parser.add_argument("--method", choices=list(METHODS), default="map", help="default: map")
+    parser.add_argument("--max-steps", type=int, metavar="N", help="stop here even if not converged")
+    parser.add_argument("--kernel", choices=["numba", "xla"], help="default: the faster on the device")
+    _add_running(parser)
+    model = parser.add_argument_group("the model")
+    model.add_argument("--model", default="par", help=f"par (default), hft, lda or {OWN_MODEL}")
+    for name, letter, users in ("properties", "P", "par"), ("aspects", "A", "par"), ("topics", "K", "hft and lda"):
+        model.add_argument(f"--{name}", type=count, metavar=letter, help=f"for {users}; {count_help}")
+    pairs: dict[str, Any] = {"type": _option, "action": "append", "default": [], "metavar": "NAME=VALUE"}
+    model.add_argument("--option", help="any other option of the model, such as paper=true or documents=user", **pairs)
+    model.add_argument("--fix", help="give a site a value, such as noise_scale=0.5", **pairs)
+    nuts = parser.add_argument_group("NUTS")
+    nuts.add_argument("--sites", type=lambda text: text.split(","), metavar="A,B", help="sample only these, or: rating")
+    for name in "chains", "warmup", "draws":
+        nuts.add_argument(f"--{name}", type=int, metavar="N", help=f"default: {getattr(Settings, name)}")
+    text = parser.add_argument_group("the text")
+    text.add_argument("--language", default="en", help="default: en")
+    text.add_argument("--preset", choices=["default", "paper"], default="default", help="paper drops short reviews")
+
+
+def _add_own_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar=OWN_MODEL, help="the model again, if it was your own")
 
 
 def _add_running(parser: argparse.ArgumentParser) -> None:
@@ -105,6 +136,13 @@ def _add_file(parser: argparse.ArgumentParser) -> None:
     for role in ("user", "item", "rating", "text"):
         group.add_argument(f"--{role}-column", metavar="NAME")
     group.add_argument("--encoding", default="utf-8", help="default: utf-8")
+
+
+def _numbers(text: str) -> list[int]:
+    try:
+        return [int(number) for number in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not whole numbers with commas between") from None
 
 
 def _option(text: str) -> tuple[str, Any]:

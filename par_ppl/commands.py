@@ -5,6 +5,7 @@ import inspect
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,11 @@ import pandas as pd
 
 import par_ppl as pp
 from par_ppl import columns, display, storage
+from par_ppl.contract import TOPIC_DIMS
 from par_ppl.corpus import usable_rows
 from par_ppl.errors import InputError
 from par_ppl.reading import read_table
-from par_ppl.terminal import say
+from par_ppl.terminal import say, visible
 
 CACHE_BYTES = 2**28
 
@@ -67,18 +69,8 @@ def describe(options: Namespace) -> None:
 def fit(options: Namespace) -> int:
     if options.out:
         storage.check_destination(options.out)  # before the fit, not after it
-    _cache_compilation()
-    model = _find_model(options.model)
-    own = dict(options.option)
-    if taken := own.keys() & inspect.signature(pp.fit).parameters.keys():
-        raise InputError(f"--option is for the model's options, and {', '.join(taken)} is the fit's.")
-    given = {
-        name: getattr(options, name) for name in ("properties", "aspects", "topics", "max_steps", "device", "kernel")
-    }
-    own |= {name: value for name, value in given.items() if value is not None}
-    corpus = pp.Corpus.from_frame(_read(options), language=options.language, preset=options.preset)
-    say(str(corpus))
-    result = pp.fit(model, corpus, options.method, seed=options.seed, **own)
+    model, corpus, arguments = _to_fit(options)
+    result = pp.fit(model, corpus, options.method, **arguments)
     say(str(result))
     if options.out:
         result.save(options.out)
@@ -88,17 +80,39 @@ def fit(options: Namespace) -> int:
     return 130 if result.status == "interrupted" else 0
 
 
+def search(options: Namespace) -> None:
+    model, corpus, arguments = _to_fit(options)
+    _output(pp.search(model, corpus, options.method, folds=options.folds, **arguments), options)
+
+
+def _to_fit(options: Namespace) -> tuple[Callable[..., Any], "pp.Corpus", dict[str, Any]]:
+    _cache_compilation()
+    model, own = _find_model(options.model), dict(options.option)
+    accepted = inspect.signature(pp.fit).parameters.keys()
+    if taken := own.keys() & {*accepted, "folds"}:
+        raise InputError(f"--option is for the model's options, and {', '.join(taken)} is the fit's.")
+    given = {name: getattr(options, name, None) for name in (*TOPIC_DIMS.values(), *accepted - {"model", "method"})}
+    own |= {name: value for name, value in (given | {"fixed": dict(options.fix) or None}).items() if value is not None}
+    corpus = pp.Corpus.from_frame(_read(options), language=options.language, preset=options.preset)
+    say(str(corpus))
+    return model, corpus, own
+
+
 def show(options: Namespace) -> None:
-    result = _load(options.fit)
+    result = _load(options.fit, options.model)
     if options.table == "topics":
         (display.write_csv if options.csv else display.print_topics)(result.topics(options.words))
     elif options.table in ("properties", "scores", "users"):
         _output(getattr(result, options.table)(), options)
     elif options.table in result.tables:
         _output(result.table(options.table), options)
+    elif options.table == "model":
+        _cache_compilation()
+        outline = result.outline()
+        _output(outline.sites.reset_index().astype("str"), options) if options.csv else print(visible(str(outline)))
     else:
         raise InputError(
-            f"No table is called {options.table!r}. Choose topics, properties, scores, users, or one of the "
+            f"No table is called {options.table!r}. Choose topics, properties, scores, users, model, or one of the "
             f"sites: {', '.join(result.tables)}."
         )
 
@@ -110,6 +124,31 @@ def predict(options: Namespace) -> None:
     if unknown := (~table["known_user"] | ~table["known_item"]).sum():
         say(f"{unknown:,} of the {len(table):,} rows have a new user or item, predicted from the prior.")
     _output(table, options)
+
+
+def diagnose(options: Namespace) -> None:
+    _cache_compilation()
+    result = pp.load(options.fit, _find_model(options.model) if options.model else None)
+    diagnosis = result.diagnose(restarts=options.restarts)
+    if options.topics or options.csv:
+        _output(diagnosis.topics if options.topics else diagnosis.checks.reset_index(), options)
+    else:
+        print(visible(f"{result}\n\n{diagnosis}"))
+
+
+def evaluate(options: Namespace) -> None:
+    _cache_compilation()
+    _output(_load(options.fit, options.model).evaluate(_read(options)).reset_index(), options)
+
+
+def compare(options: Namespace) -> None:
+    from par_ppl.fitting import name_of
+
+    _cache_compilation()
+    models = {name_of(model): model for model in map(_find_model, options.model)}
+    fits = {path: _load(path) for path in options.fits}
+    fits |= {path: replace(fit, model=models.get(fit.model_name)) for path, fit in fits.items() if not fit.built_in}
+    _output(pp.compare(fits, folds=options.folds, seed=options.seed).reset_index(), options)
 
 
 def _read(options: Namespace, roles: tuple[str, ...] = columns.ROLES) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 from numbers import Integral
 from typing import Any
 
@@ -100,12 +100,9 @@ def _cross_validate(recipes: Mapping[Any, Recipe], folds: int, seed: int, progre
     parts: dict[Hashable, list[pd.DataFrame]] = {name: [] for name in recipes}
     unfinished = set()
     for name, fold in tqdm(list(itertools.product(recipes, range(folds))), "Folds", leave=False, disable=not progress):
-        recipe, whole = recipes[name], recipes[name].problem
-        encoding, rows = whole.encoding.subset(whole.rows, fold_of != fold)
-        problem = replace(whole, encoding=encoding, rows=rows)
+        problem, encoding, rows = (recipe := recipes[name]).problem.split(fold_of == fold)
         fit = recipe._replace(problem=problem).again(recipe.settings.seed)
-        held_out, rows = whole.encoding.subset(whole.rows, fold_of == fold)
-        parts[name].append(score_reviews(fit, problem, replace(encoding, labels=held_out.labels), rows, seed + fold))
+        parts[name].append(score_reviews(fit, problem, encoding, rows, seed + fold))
         unfinished |= set() if fit.converged else {str(name)}
     if unfinished:
         warnings.warn(f"Some folds did not converge, for {', '.join(sorted(unfinished))}.", ConvergenceWarning, 3)

@@ -10,6 +10,7 @@ from tqdm import trange
 from par_ppl.checks import Check
 from par_ppl.checks.approximation import check_approximation
 from par_ppl.checks.convergence import check_chains, check_optimiser
+from par_ppl.checks.count import check_count
 from par_ppl.checks.predictive import check_predictions
 from par_ppl.checks.topics import check_topics, describe_topics
 from par_ppl.errors import InputError
@@ -57,5 +58,6 @@ def diagnose(fit: Fit, restarts: int, progress: bool) -> Diagnosis:
         numbers = trange(restarts, desc="Restarts", leave=False, disable=not progress)
         topics = describe_topics(fit, recipe.problem, [recipe.again(fit.seed + 1000 * (n + 1)) for n in numbers])
         checks += check_topics(topics)
+        checks += check_count(fit, recipe) if restarts else []
     checks += check_predictions(fit, recipe.problem)
     return Diagnosis(pd.DataFrame(checks).set_index("name").rename_axis("check"), topics)

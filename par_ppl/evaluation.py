@@ -40,13 +40,7 @@ def evaluate(fit: Fit, reviews: pd.DataFrame, by_review: bool, seed: int, named:
 
 def score_reviews(fit: Fit, problem: Problem, encoding: Encoding, rows: Rows, seed: int) -> pd.DataFrame:
     """`rows` are coded by `encoding`, which has their own ids. NaN where a review or the model has no rating."""
-    rng = np.random.default_rng(seed)
-    first = rows.counts.copy()
-    first.data = rng.binomial(first.data.astype(np.int64), 0.5).astype(np.float32)
-    second = rows.counts - first
-    first.eliminate_zeros()
-
-    scores = pd.DataFrame(np.nan, range(len(rows)), RATING_COLUMNS).assign(words=0.0, log_probability=0.0)
+    scores = pd.DataFrame(np.nan, range(len(rows)), RATING_COLUMNS)
     if can_predict(fit) and rows.rated.any():
         codes = {
             side: fit.encoding.labels[side].get_indexer(encoding.labels[side])[getattr(rows, side)]
@@ -54,18 +48,30 @@ def score_reviews(fit: Fit, problem: Problem, encoding: Encoding, rows: Rows, se
         }
         found = forecast(fit, problem.program, replace(rows, user=codes["user"], item=codes["item"]))
         mass = found.through - found.below
-        parts = np.log(np.maximum(mass, LEAST_PROBABILITY)), found.below + rng.random(len(rows)) * mass
+        parts = (
+            np.log(np.maximum(mass, LEAST_PROBABILITY)),
+            found.below + np.random.default_rng(seed).random(len(rows)) * mass,
+        )
         scores[RATING_COLUMNS] = np.where(rows.rated, [rows.rating, *in_rating_points(fit, found), *parts], np.nan).T
-    if problem.program.word_sites and second.nnz:
-        local = folded_in(fit, problem, encoding, replace(rows, counts=first))
-        free: Free = {}
-        if local.program.latent:
-            state, scales, _ = optimise(local.program, local.padded, **Settings(progress=False).of_loop(MAX_STEPS))
-            free = state.free | scales.free
-        bag = data_module.build(encoding, replace(rows, counts=second), lowering=local.lowering).words
-        log_probability = np.asarray(_log_probability(local.program, free, local.padded, bag), float)
-        scores = scores.assign(words=second.sum(1).astype(float), log_probability=log_probability[: len(rows)])
-    return scores
+    return scores.join(complete_documents(fit, problem, encoding, rows, seed))
+
+
+def complete_documents(fit: Fit, problem: Problem, encoding: Encoding, rows: Rows, seed: int) -> pd.DataFrame:
+    """Each word goes to one of two halves at random. The first is folded in, and the second is scored."""
+    first = rows.counts.copy()
+    first.data = np.random.default_rng(seed).binomial(first.data.astype(np.int64), 0.5).astype(np.float32)
+    second = rows.counts - first
+    first.eliminate_zeros()
+    if not (problem.program.word_sites and second.nnz):
+        return pd.DataFrame(0.0, range(len(rows)), ["words", "log_probability"])
+    local = folded_in(fit, problem, encoding, replace(rows, counts=first))
+    free: Free = {}
+    if local.program.latent:
+        state, scales, _ = optimise(local.program, local.padded, **Settings(progress=False).of_loop(MAX_STEPS))
+        free = state.free | scales.free
+    bag = data_module.build(encoding, replace(rows, counts=second), lowering=local.lowering).words
+    log_probability = np.asarray(_log_probability(local.program, free, local.padded, bag), float)
+    return pd.DataFrame({"words": second.sum(1).astype(float), "log_probability": log_probability[: len(rows)]})
 
 
 @jax.jit
@@ -77,7 +83,7 @@ def _log_probability(program: Program, free: Free, data: Data, bag: Bag) -> jax.
 def measures(scores: pd.DataFrame) -> dict[str, tuple[float, np.ndarray]]:
     """Each measure that applies, and each review's influence on it, whose mean has the measure's standard error."""
     found = {}
-    if len(rated := scores.dropna(subset="prediction")):
+    if "prediction" in scores and len(rated := scores.dropna(subset="prediction")):
         squares = (rated["rating"] - rated["prediction"]).to_numpy() ** 2
         rmse = float(np.sqrt(squares.mean()))
         found["rmse"] = rmse, squares / max(2 * rmse, 1e-30)

@@ -151,8 +151,7 @@ def recipe_of(fit: Fit) -> Recipe:
     return Recipe(fit.model, problem_of(fit), fit.method, Settings(seed=fit.seed, **fit.settings), fit.notes)
 
 
-def program_of(fit: Fit) -> Program:
-    """The program that a fit, perhaps a loaded one, was made with."""
+def model_of(fit: Fit) -> Model:
     model = fit.model
     if model is None and fit.built_in and fit.model_name in models.__all__:
         model = getattr(models, fit.model_name)
@@ -161,6 +160,12 @@ def program_of(fit: Fit) -> Program:
             f"This fit is of your own model, {fit.model_name}, and a fit file holds no code. Pass the model "
             "again: --model FILE.py:NAME, or pp.load(path, model=...)."
         )
+    return model
+
+
+def program_of(fit: Fit) -> Program:
+    """The program that a fit, perhaps a loaded one, was made with."""
+    model = model_of(fit)
     if fit.unsaved_options:
         raise InputError(
             f"The file could not hold these options; pass them to pp.load: {', '.join(fit.unsaved_options)}."

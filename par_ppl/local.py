@@ -74,4 +74,4 @@ def folded_in(fit: Fit, whole: Problem, encoding: Encoding, rows: Rows) -> Probl
         known = {name: given.pop(name) for name in program.latent if name in given}
         return replace(data, held=given, known=known)
 
-    return replace(whole, program=program, encoding=encoding, rows=rows, prepare=with_values)
+    return replace(whole, program=program, encoding=encoding, rows=rows, sizes=None, prepare=with_values)

@@ -42,11 +42,23 @@ class Problem:
     lowering: Lowering
     built_in: str | None = None
     """The model's name, if it is one of ours."""
+    sizes: dict[str, int] | None = None
     prepare: Callable[[Data], Data] = lambda data: data
 
     @cached_property
     def padded(self) -> Data:
-        return self.prepare(data_module.build(self.encoding, self.rows, lowering=self.lowering))
+        return self.prepare(data_module.build(self.encoding, self.rows, lowering=self.lowering, sizes=self.sizes))
+
+    @cached_property
+    def stepped(self) -> bool:
+        return self.encoding.is_stepped(self.rows.rating[self.rows.rated])
+
+    def split(self, held_out: np.ndarray) -> tuple["Problem", Encoding, Rows]:
+        """The problem without the rows under a mask, padded to share this one's compiled code; and those rows."""
+        encoding, rows = self.encoding.subset(self.rows, ~held_out)
+        theirs, others = self.encoding.subset(self.rows, held_out)
+        sizes = self.padded.sizes | {"token": self.padded.n_tokens}
+        return replace(self, encoding=encoding, rows=rows, sizes=sizes), replace(encoding, labels=theirs.labels), others
 
     @cached_property
     def exact(self) -> Data:
@@ -179,7 +191,13 @@ def by_gibbs_em(problem: Problem, settings: Settings) -> Outcome:
         problem.built_in, problem.options, priors, fixed, problem.rows, **settings.of_loop(gibbs.ROUNDS)
     )
     found = jax.tree.map(lambda x: np.asarray(x, jax.dtypes.canonicalize_dtype(float)), found)
-    return _outcome(program, laplace.approximate(program, *found, data), run, data, settings.seed)
+    return _outcome(
+        program,
+        laplace.approximate(program, found.free, found.totals, found.scale_curvature, data),
+        run,
+        data,
+        settings.seed,
+    )
 
 
 @jax.jit

@@ -69,7 +69,7 @@ def held(factor: Factor) -> Normal:
 
 def mapped[F: Factor](function: Callable[[Any], Any], factor: F) -> F:
     arrays: Any = (None if array is None else function(array) for array in factor)
-    return factor._make(arrays)
+    return type(factor)(*arrays)
 
 
 def trimmed[F: Factor](factor: F, dims: tuple[str, ...], sizes: Mapping[str, int]) -> F:

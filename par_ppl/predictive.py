@@ -6,6 +6,7 @@ prediction does not depend on what else is asked.
 """
 
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
@@ -59,7 +60,7 @@ def forecast(fit: Fit, program: Program, pairs: Rows) -> Forecast:
     covariates = {key: np.pad(x, (0, size - len(x))) for key, x in pairs.covariates.items()}
     levels = np.pad(fit.encoding.levels_of(pairs.rating), (0, size - len(pairs))) if pairs.rated.any() else None
 
-    sides = {name: site.rows for name, site in program.latent.items() if site.rows in INDEPENDENT}
+    sides = {name: site.dims[0] for name, site in program.latent.items() if site.rows in INDEPENDENT}
     shapes = {name: fit.posterior[name][0].shape[1:] for name in sorted(sides)}
     loadings = (getattr(factor, "shared", None) for factor in fit.posterior.values())
     noise = _noise(shapes | {SHARED: next((x.shape[-1:] for x in loadings if x is not None), (0,))})
@@ -69,25 +70,18 @@ def forecast(fit: Fit, program: Program, pairs: Rows) -> Forecast:
     ladder = _ladder(fit.encoding)
     observed, priors = _ladder_run(fit, program, ladder)
     fresh = _fresh_rows(priors, noise)
-    unrated = replace(ladder, rating=np.full(CHUNK, fit.encoding.rating_mean), rated=np.zeros(CHUNK, bool))  # type: ignore[arg-type]
+    unrated: Any = {"rating": np.full(CHUNK, fit.encoding.rating_mean), "rated": np.zeros(CHUNK, bool)}
     parts = []
     for start in range(0, size, CHUNK):
-        chunk = slice(start, start + CHUNK)
-        at = {name: codes[str(side)][chunk] for name, side in sides.items()}
-        rows = {name: mapped(lambda x, at=at[name]: x[at], factors[name]) for name in sides}  # type: ignore[misc]
-        known = {name: code >= 0 for name, code in at.items()}
-        data = replace(unrated, covariates={key: x[chunk] for key, x in covariates.items()})  # type: ignore[misc]
-        own = None if levels is None else levels[chunk]
-        parts.append(_forecast(program, whole | rows, known, noise, fresh, data, observed, own))
+        chunk = itemgetter(slice(start, start + CHUNK))
+        rows = {name: mapped(itemgetter(chunk(codes[side])), factors[name]) for name, side in sides.items()}
+        known = {name: chunk(codes[side]) >= 0 for name, side in sides.items()}
+        data = replace(ladder, covariates=jax.tree.map(chunk, covariates), **unrated)
+        parts.append(_forecast(program, whole | rows, known, noise, fresh, data, observed, jax.tree.map(chunk, levels)))
     found = np.concatenate([part[0] for part in parts], -1, dtype=float)[:, : len(pairs)]
     if np.isnan(found[0]).any():
         raise ModelError(f"The distribution of site {RATING!r} has no mean, so it cannot be used to predict.")
-    return Forecast(*found, observed.astype(float), bool(parts[0][1]))  # type: ignore[call-arg, arg-type]
-
-
-def observed_levels(fit: Fit, program: Program) -> np.ndarray:
-    """What the model makes of each of the corpus's distinct ratings, such as a rank or a z-score."""
-    return _ladder_run(fit, program, _ladder(fit.encoding))[0]
+    return Forecast._make([*found, observed.astype(float), bool(parts[0][1])])
 
 
 def _with_draws(factor: Factor, count: int) -> Factor:

@@ -54,7 +54,7 @@ def observed(problem: Problem) -> dict[str, np.ndarray]:
     """The corpus's own outcomes."""
     rows, found = problem.rows, {}
     if RATING in problem.program.sites and rows.rated.any():
-        found[RATING] = rows.rating[rows.rated]
+        found[RATING] = _typed(problem, rows.rating[rows.rated])
     if problem.program.word_sites:
         found[WORD_COUNTS] = np.bincount(rows.counts.indices, rows.counts.data, rows.counts.shape[1]).astype(np.int32)
     return found
@@ -63,7 +63,7 @@ def observed(problem: Problem) -> dict[str, np.ndarray]:
 def _finish(problem: Problem, found: Replicate, rng: np.random.Generator) -> Replicate:
     found, rows, outcomes = jax.device_get(found), problem.rows, {}
     if RATING in found.outcomes and rows.rated.any():
-        outcomes[RATING] = as_ratings(problem, *found.outcomes[RATING])[rows.rated].astype(np.float32)
+        outcomes[RATING] = _typed(problem, as_ratings(problem, *found.outcomes[RATING])[rows.rated])
     if WORD_COUNTS in found.outcomes:
         expected = found.outcomes[WORD_COUNTS].astype(float)
         outcomes[WORD_COUNTS] = rng.multinomial(
@@ -74,12 +74,18 @@ def _finish(problem: Problem, found: Replicate, rng: np.random.Generator) -> Rep
     return Replicate(found.values, outcomes, {name: x for name, x in by_review.items() if len(x)}, log_density)
 
 
+def _typed(problem: Problem, ratings: np.ndarray) -> np.ndarray:
+    """Whole stars are integers, for which arviz has plots of their own."""
+    whole = problem.stepped and all(float(level).is_integer() for level in problem.encoding.ratings)
+    return ratings.astype(np.int32 if whole else np.float32)
+
+
 def as_ratings(problem: Problem, drawn: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """From the scale that the model observes, on which the corpus's ratings are `seen`. Stars stay whole stars."""
     rated = problem.rows.rated
     ratings, first = np.unique(problem.rows.rating[rated], return_index=True)
     points = seen[rated][first].astype(float)
-    if problem.encoding.is_stepped(problem.rows.rating[rated]):
+    if problem.stepped:
         return ratings[np.searchsorted((points[1:] + points[:-1]) / 2, drawn)]
     slope = np.ptp(ratings) / np.ptp(points) if len(ratings) > 1 else 1
     return np.interp(drawn, points, ratings) + slope * (drawn - drawn.clip(points[0], points[-1]))

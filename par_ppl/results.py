@@ -12,6 +12,7 @@ from par_ppl import contract, storage
 from par_ppl.encoding import Encoding, Rows
 from par_ppl.errors import InputError
 from par_ppl.posterior import Posterior
+from par_ppl.settings import METHODS
 from par_ppl.tables import Table
 
 if TYPE_CHECKING:
@@ -60,6 +61,12 @@ class Fit:
     def topic_sites(self) -> list[str]:
         named = (site for site in self.tables if site.endswith(contract.TOPICS_SUFFIX))
         return [site for site in named if self.tables[site].dims[-1:] == ("word",)]
+
+    @property
+    def topic_counts(self) -> dict[str, int]:
+        """How many `properties`, `aspects` or `topics` there are."""
+        shapes = {dim: n for t in self.tables.values() for dim, n in zip(t.dims, t.value.shape, strict=True)}
+        return {plural: shapes[dim] for dim, plural in contract.TOPIC_DIMS.items() if dim in shapes}
 
     def topic_names(self, site: str) -> list[str]:
         """Those of the rows of one of `topic_sites`."""
@@ -163,7 +170,10 @@ class Fit:
         return evaluate(self, reviews, by_review, seed, columns)
 
     def diagnose(self, *, restarts: int = 2, progress: bool = True) -> "Diagnosis":
-        """Whether to believe the fit, and what to do next. Each restart is a MAP fit from another seed."""
+        """Whether to believe the fit, and what to do next.
+
+        Each restart is a MAP fit from another seed. Two more test the number of topics, unless `restarts` is 0.
+        """
         from par_ppl.diagnosis import diagnose
 
         return diagnose(self, restarts, progress)
@@ -195,11 +205,10 @@ class Fit:
 
     def __repr__(self) -> str:
         size = {dim: f"{len(labels):,} {dim}s" for dim, labels in self.encoding.labels.items()}
-        shapes = {dim: n for t in self.tables.values() for dim, n in zip(t.dims, t.value.shape, strict=True)}
-        topics = ", ".join(f"{shapes[dim]} {plural}" for dim, plural in contract.TOPIC_DIMS.items() if dim in shapes)
+        topics = ", ".join(f"{count} {plural}" for plural, count in self.topic_counts.items())
         outcome = "converged" if self.converged else f"NOT converged ({self.status})"
         return (
-            f"{self.model_name}{f' with {topics}' if topics else ''}, fitted by {self.method.upper()} to "
+            f"{self.model_name}{f' with {topics}' if topics else ''}, fitted by {METHODS[self.method]} to "
             f"{size['review']} of {size['item']} by {size['user']}: {outcome} after {self.steps[-1]:,} steps"
         )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from par_ppl.errors import InputError
 
-METHODS = ("map", "svi", "nuts", "gibbs-em")
+METHODS = {"map": "MAP", "svi": "SVI", "nuts": "NUTS", "gibbs-em": "Gibbs-EM"}
 ONLY_FOR = {
     "optimizer": ("map", "svi"),
     "guide": ("svi",),

@@ -128,7 +128,7 @@ class Words(dist.Distribution):
         return log_prob
 
     def log_mass(self, value: Bag) -> Float[Array, " review"]:
-        """`log_prob` unchecked, as for SVI's bound, in which weights and topics sum to less than 1."""
+        """`log_prob` with no checks, for inference, which asks for `faults` only now and then."""
         return jnp.where(self.counted, log_likelihood(self.weights, self.topics, value), 0)
 
     def expected_counts(self, value: Bag) -> Counts:

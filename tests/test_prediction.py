@@ -52,7 +52,8 @@ def test_held_out_ratings(restaurants):
     found = fit.predict(held_out)
     rounding = 1 / 12
     assert (found["prediction"] - held_out["rating"]).std() < 1.15 * (0.5**2 + rounding) ** 0.5
-    assert 0.86 < held_out["rating"].between(found["low"], found["high"]).mean() < 0.95
+    assert held_out["rating"].between(found["low"], found["high"]).mean() > 0.9
+    assert held_out["rating"].between(found["low"], found["high"], inclusive="neither").mean() < 0.9  # whole stars
 
 
 def test_a_rating_that_the_model_rescales_comes_back_in_rating_points():

@@ -17,17 +17,17 @@ from par_ppl.inference.gibbs.par import ParChain
 from par_ppl.inference.gibbs.ratings import RatingModel
 from par_ppl.inference.gibbs.scales import Scale, rescale
 
-CHAINS = {"par": ParChain, "hft": HftChain}
+CHAINS: dict[str, type[ParChain | HftChain]] = {"par": ParChain, "hft": HftChain}
 ROUNDS = 600
 BURN_IN = 30  # rounds before the scales are learned, while the topics are still noise
 RECENCY = 8  # the estimate is an average in which round t has a weight that grows as t^7
 
 
 class Estimate(NamedTuple):
-    free: dict[str, np.ndarray]
-    totals: dict[str, np.ndarray]
+    free: dict[str, Any]
+    totals: dict[str, Any]
     """The total count in each row of each simplex."""
-    scale_curvature: dict[str, np.ndarray]
+    scale_curvature: dict[str, Any]
 
 
 def estimate(
@@ -74,7 +74,7 @@ def estimate(
 
 
 def _drifting(run: loop.Run, limit: float) -> bool:
-    """Whether, over the last third of the rounds, the loss fell by more than `limit` a round, and more than by chance."""
+    """Whether the loss, over the last third of the rounds, fell by far more than `limit` a round or than chance."""
     if run.steps[-1] < 2 * BURN_IN:
         return True
     start = 2 * len(run.steps) // 3

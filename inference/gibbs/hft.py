@@ -15,7 +15,9 @@ from par_ppl.inference.gibbs.tokens import pick, tally, tokens_of
 class HftChain:
     scale_names = ("noise_scale", "item_scale", "user_scale", "factor_scale", "peakiness")
 
-    def __init__(self, rows: Rows, priors: Mapping[str, Any], options: Mapping[str, Any], rng: np.random.Generator):
+    def __init__(
+        self, rows: Rows, priors: Mapping[str, Any], options: Mapping[str, Any], rng: np.random.Generator
+    ) -> None:
         own, other = ("user", "item") if options.get("documents") == "user" else ("item", "user")
         self.rng, self.weight, self.beta = rng, options.get("word_weight", 1.0), priors["topic_words"].concentration
         self.logits, factors = f"{own}_logits", f"{other}_factors"

@@ -17,7 +17,9 @@ class ParChain:
 
     scale_names = ("noise_scale", "item_scale", "user_scale", "strength_scale", "taste_scale")
 
-    def __init__(self, rows: Rows, priors: Mapping[str, Any], options: Mapping[str, Any], rng: np.random.Generator):
+    def __init__(
+        self, rows: Rows, priors: Mapping[str, Any], options: Mapping[str, Any], rng: np.random.Generator
+    ) -> None:
         self.rows, self.rng = rows, rng
         (items, self.P), (users, self.A) = (priors[name].shape for name in ("item_properties", "user_aspects"))
         self.beta, self.gamma = priors["property_words"].concentration, priors["aspect_share"].concentration

@@ -32,7 +32,7 @@ def check_approximation(fit: Fit, problem: Problem) -> Iterator[Check]:
     if not (names := [n for n, site in program.latent.items() if n not in held and site.link != "softmax"]):
         return
     free = {n: centre(factor) for n, factor in fit.posterior.items()}
-    totals = {n: getattr(fit.posterior[n], "total", np.ones(())) for n in program.mixtures}
+    totals: Any = {n: getattr(fit.posterior[n], "total", np.ones(())) for n in program.mixtures}
     local = laplace.approximate(program, free, totals, {n: np.ones_like(free[n]) for n in program.scales}, data)
     frame = coordinates.frame_of(program, local, names, data)
 

@@ -1,6 +1,7 @@
 """Whether corpora drawn from the fit look like the real one, in their ratings and their words."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def check_predictions(fit: Fit, problem: Problem) -> Iterator[Check]:
     drawn = [one.outcomes for one in replicates.from_posterior(problem, fit.posterior, (), indices, fit.seed)]
     seen = replicates.observed(problem)
     if RATING in seen:
-        yield _ratings(fit, seen[RATING], np.stack([one[RATING] for one in drawn]))
+        yield _ratings(problem, seen[RATING], np.stack([one[RATING] for one in drawn]))
     if WORD_COUNTS in seen:
         yield _words(fit, seen[WORD_COUNTS], np.stack([one[WORD_COUNTS] for one in drawn]))
 
@@ -35,17 +36,18 @@ def _misplaced(seen: np.ndarray, drawn: np.ndarray) -> float:
     return max(float(distances[0] - np.quantile(distances[1:], 0.95)), 0)
 
 
-def _ratings(fit: Fit, seen: np.ndarray, drawn: np.ndarray) -> Check:
-    seen, levels = seen.astype(drawn.dtype), np.unique(seen)
-    if fit.encoding.is_stepped(levels.repeat(2)) and len(levels) <= 2 * MOST_BINS:
+def _ratings(problem: Problem, seen: np.ndarray, drawn: np.ndarray) -> Check:
+    levels = np.unique(seen)
+    if problem.stepped and len(levels) <= 2 * MOST_BINS:
         cuts, names = (levels[1:] + levels[:-1]) / 2, [f"{level:g}" for level in levels]
     else:
         edges = np.linspace(levels[0], levels[-1], MOST_BINS + 1)
-        cuts, names = edges[1:-1], [f"{low:.3g} to {high:.3g}" for low, high in zip(edges, edges[1:], strict=False)]
+        cuts, names = edges[1:-1], [f"{low:.3g} to {high:.3g}" for low, high in pairwise(edges)]
     counts = np.stack([np.bincount(np.searchsorted(cuts, x), minlength=len(names)) for x in (seen, *drawn)])
     misplaced, expected = _misplaced(counts[0], counts[1:]), counts[1:].mean(0)
     worst = np.abs(counts[0] - expected).argmax()
-    finding = f"{counts[0, worst] / len(seen):.0%} of the ratings are {names[worst]}, where the model gives {expected[worst] / len(seen):.0%}."
+    ours, theirs = counts[0, worst] / len(seen), expected[worst] / len(seen)
+    finding = f"{ours:.0%} of the ratings are {names[worst]}, where the model gives {theirs:.0%}."
 
     # Each rating's rank among its own draws, with ties broken at random, is uniform under a true model.
     ranks = (drawn < seen).sum(0) + np.random.default_rng(0).integers(1 + (drawn == seen).sum(0))

@@ -39,7 +39,7 @@ def describe_topics(fit: Fit, problem: Problem, restarts: list[Fit]) -> pd.DataF
 
     likeness = directions(own) @ directions(own).T
     np.fill_diagonal(likeness, -1)
-    table = table.assign(nearest=table["topic"].to_numpy()[likeness.argmax(1)], likeness=likeness.max(1))
+    table = table.assign(nearest=table["topic"].to_numpy()[likeness.argmax(1)], likeness=likeness.max(1).astype(float))
     found = []
     for other in restarts:
         across = directions(own) @ directions(_stacked(other)).T
@@ -66,9 +66,8 @@ def check_topics(topics: pd.DataFrame) -> Iterator[Check]:
     findings = [f"{len(dead)} are all but unused ({listed(dead['topic'])})"] * bool(len(dead))
     findings += [f"{len(twins)} repeat another ({listed(pairs, 3)})"] * bool(pairs)
     if findings:
-        verdict = "problem" if len(dead) + len(twins) > MANY * len(topics) else "note"
-        advice = "Use fewer topics; search finds how many." if verdict == "problem" else ""
-        yield Check("topics", verdict, f"Of the {len(topics)} topics, {' and '.join(findings)}.", advice)  # type: ignore[arg-type]
+        many, finding = len(dead) + len(twins) > MANY * len(topics), f"Of the {len(topics)}, {' and '.join(findings)}."
+        yield Check("topics", "problem" if many else "note", finding, "Use fewer; search finds how many.")
     else:
         yield Check("topics", "ok", f"All {len(topics)} are in use, and none repeats another.")
 
