@@ -184,9 +184,7 @@ def by_gibbs_em(problem: Problem, settings: Settings) -> Outcome:
         )
     if others := [name for name in fixed if name not in gibbs.CHAINS[problem.built_in].scale_names]:
         raise InputError(f"Gibbs-EM can fix only scales, not {', '.join(others)}.")
-    priors = {}
-    for name, (shape, numbers) in jax.device_get(_priors(program, data)).items():
-        priors[name] = SimpleNamespace(shape=tuple(map(int, shape)), **{key: float(x) for key, x in numbers.items()})
+    priors = priors_of(program, data)
     found, run = gibbs.estimate(
         problem.built_in, problem.options, priors, fixed, problem.rows, **settings.of_loop(gibbs.ROUNDS)
     )
@@ -200,9 +198,16 @@ def by_gibbs_em(problem: Problem, settings: Settings) -> Outcome:
     )
 
 
+def priors_of(program: Program, data: Data) -> dict[str, SimpleNamespace]:
+    """Each site's `shape`, and one number for its central `value` and for each of its settings; 0 where it has none."""
+    return {
+        name: SimpleNamespace(shape=tuple(map(int, shape)), **{key: float(x) for key, x in numbers.items()})
+        for name, (shape, numbers) in jax.device_get(_priors(program, data)).items()
+    }
+
+
 @jax.jit
 def _priors(program: Program, data: Data) -> dict[str, Any]:
-    """Each site's shape, and one number for its central value and each of its settings; 0 where it has none."""
     found = {}
     for name, msg in run_at_centre(program.model, data)[1].items():
         if msg["type"] == "sample" and not program.sites[name].is_words:

@@ -29,6 +29,12 @@ def fitted(corpus):
     return pp.fit(pp.models.par, corpus, properties=5, aspects=6, progress=False)
 
 
+@pytest.fixture(scope="session")
+def varied(corpus):
+    """By SVI."""
+    return pp.fit(pp.models.par, corpus, "svi", properties=5, aspects=6, progress=False)
+
+
 @pytest.fixture
 def float64():
     with jax.enable_x64():

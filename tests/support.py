@@ -32,10 +32,15 @@ def tiny_reviews(seed=0, n=14, users=5, items=4, words=9):
     return frame
 
 
-def prepare(model, corpus, lowering="numba", **options):
+def prepare(model, corpus, lowering="numba", exact=False, **options):
     """The program, its encoding, the data, and a random point."""
     program, encoding = inspect(model, options, Encoding.of(corpus), corpus.reviews)
-    data = data_module.build(encoding, encoding.encode(corpus.reviews, corpus.counts), lowering=lowering)
+    data = data_module.build(
+        encoding,
+        encoding.encode(corpus.reviews, corpus.counts),
+        lowering=lowering,
+        sizes=encoding.sizes if exact else None,
+    )
     rng = np.random.default_rng(1)
     free = {n: x + rng.normal(0, 0.4, x.shape).astype(x.dtype) for n, x in start(program, data, 0).items()}
     return program, encoding, data, free
@@ -65,6 +70,14 @@ def design(corpus):
         np.equal.outer(reviews[side].to_numpy(), ids.to_numpy()) * 1.0
         for side, ids in (("item", corpus.items), ("user", corpus.users))
     ]
+
+
+def score_coverage(fit, truth):
+    """The share of a simulation's true scores that are inside their intervals."""
+    names = pp.match_factors(fit, truth.factors).pairs.set_index("topic")["reference"]
+    scores = fit.scores()
+    true = np.array([truth.scores.at[row.item, names[row.aspect]] for row in scores.itertuples()])
+    return ((scores["low"] < true) & (true < scores["high"])).mean()
 
 
 def command(*arguments, expect=0, cwd=None):

@@ -5,7 +5,7 @@ import numpyro
 import numpyro.distributions as dist
 import pandas as pd
 import pytest
-from support import biases, crossed_ratings, tiny_reviews
+from support import biases, crossed_ratings, score_coverage, tiny_reviews
 
 import par_ppl as pp
 from par_ppl.tables import Z
@@ -42,7 +42,7 @@ def test_scores_and_their_intervals_hold_the_truth(fitted, restaurants):
     scores = fitted.scores()
     truth = np.array([restaurants.scores.at[row.item, names[row.aspect]] for row in scores.itertuples()])
     assert np.corrcoef(scores["score"], truth)[0, 1] > 0.8
-    assert 0.8 < ((scores["low"] < truth) & (truth < scores["high"])).mean() < 0.95
+    assert 0.8 < score_coverage(fitted, restaurants) < 0.95
 
 
 def test_intervals_equal_the_exact_posterior_where_items_are_independent():

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from par_ppl.encoding import Rows
 from par_ppl.inference import loop
@@ -62,7 +63,8 @@ def estimate(
                 average[name] = average.get(name, 0) + (value - average.get(name, 0)) * RECENCY / (number + RECENCY)
         return taken + count, loop.Info(loss + chain.loss())
 
-    _, run = loop.run(advance, 0, round_steps=[5], max_steps=max_steps, progress=progress, to_end=True)
+    with threadpool_limits(1):  # L-BFGS's vectors are too short for threads, which only wait on each other
+        _, run = loop.run(advance, 0, round_steps=[5], max_steps=max_steps, progress=progress, to_end=True)
     if run.status == "converged" and _drifting(run, tolerance * (len(rows) + rows.counts.sum())):
         run = run._replace(status="step limit")
 

@@ -91,6 +91,10 @@ class RatingModel:
             gradients[part.site] = gradient
         return float(loss), gradients
 
+    def expected(self, part: Part, count: np.ndarray) -> np.ndarray:
+        """The counts that the part's present shares would give."""
+        return softmax(self.x[part.site], -1) * count.sum(-1, keepdims=True)
+
     def curvatures(self, counts: Arrays, sigma: Mapping[str, float]) -> Arrays:
         """Roughly the Hessian's diagonal."""
         squares = {name: x**2 for name, x in self.features(self.x, sigma).items()}
@@ -99,7 +103,8 @@ class RatingModel:
         for part in self.parts:
             slopes = part.slope(sigma) ** 2 if part.scale else squares[part.site]
             found[part.site] = slopes * self.gather(part, weights, squares) + part.prior_sd(sigma) ** -2
-            found[part.site] += counts.get(part.site, 0)
+            if (count := counts.get(part.site)) is not None:
+                found[part.site] += self.expected(part, count) if part.scale else count
         return found
 
     def maximise(self, counts: Arrays, sigma: Mapping[str, float]) -> float:

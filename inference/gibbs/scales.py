@@ -70,22 +70,31 @@ def rescale(scales: dict[str, Scale], ratings: RatingModel, counts: Arrays, rng:
     jacobian = (
         hstack([*(_jacobian(ratings, p, features) * p.slope(sigma) for p in parts), ones], "csr") / sigma["noise_scale"]
     )
-    others = [np.ravel(np.full(p.shape, p.prior_sd(sigma) ** -2) + counts.get(p.site, 0)) for p in parts]
-    prior = np.concatenate([*others, [ratings.bias_prior.scale**-2]])
     diagonal = np.concatenate([np.ravel(curvatures[name]) for name in (*(p.site for p in parts), "bias")])
+    cuts = np.cumsum([ratings.x[part.site].size for part in parts])
+    expected = {part.site: ratings.expected(part, counts[part.site]) for part in parts if part.site in counts}
 
-    hessian = LinearOperator((len(prior),) * 2, lambda x: jacobian.T @ (jacobian @ x) + prior * x, dtype=float)
+    def times(vector: np.ndarray) -> np.ndarray:
+        *pieces, bias = np.split(vector, cuts)
+        rest = []
+        for part, piece in zip(parts, pieces, strict=True):
+            rest.append(piece / part.prior_sd(sigma) ** 2)
+            if (count := expected.get(part.site)) is not None:  # the words' curvature, which a shift of a row escapes
+                pulls = count * piece.reshape(part.shape)
+                rest[-1] += np.ravel(pulls - count * (pulls.sum(1) / np.maximum(count.sum(1), 1e-9))[:, None])
+        return jacobian.T @ (jacobian @ vector) + np.concatenate([*rest, bias / ratings.bias_prior.scale**2])
+
+    hessian = LinearOperator((len(diagonal),) * 2, times, dtype=float)
     probe = jacobian.T @ rng.choice([-1.0, 1.0], len(ratings.rating))
     shares = probe * cg(hessian, probe, rtol=1e-3, maxiter=100, M=diags_array(1 / diagonal))[0]
-    for part, share in zip(parts, np.split(shares, np.cumsum([x.size for x in others])), strict=False):
-        squares = np.square(ratings.x[part.site]).sum()
+    determined = {part.site: piece.sum() for part, piece in zip(parts, np.split(shares, cuts), strict=False)}
+    for part in parts:
+        own, scale = ratings.x[part.site], scales[str(part.scale)]
         if part.unit:  # the words determine these, all but a shift of each row
-            unsure = (1 / curvatures[part.site]).sum() / part.prior_sd(sigma) ** 2
-            scales[str(part.scale)].update(
-                squares / part.unit**2, share.size - part.shape[0] - unsure * (1 - 1 / part.shape[1])
-            )
-        else:
-            scales[str(part.scale)].update(squares, share.sum())
+            known = (1 - 1 / (curvatures[part.site] * part.prior_sd(sigma) ** 2)).sum() * (1 - 1 / part.shape[1])
+            scale.update(np.square(own - own.mean(-1, keepdims=True)).sum() / part.unit**2, known)
+        else:  # the larger a factor, the more of its partner the ratings determine, and that is charged too
+            scale.update(np.square(own).sum(), determined[part.site] + 2 * determined.get(str(part.partner), 0))
     left = ratings.residuals(features, ratings.x["bias"])
     scales["noise_scale"].update(np.square(left).sum(), len(left) - shares.sum())
 

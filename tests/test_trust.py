@@ -1,0 +1,214 @@
+"""Calibration, arviz and `diagnose`, which share their fits of the simulated restaurants."""
+
+import arviz as az
+import jax.numpy as jnp
+import matplotlib
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+import pandas as pd
+import pytest
+from scipy import stats
+from support import biases, crossed_ratings, score_coverage
+
+import par_ppl as pp
+
+matplotlib.use("agg")
+COUNTS = {"properties": 5, "aspects": 6, "progress": False}
+
+
+@pytest.fixture(scope="module")
+def small():
+    truth = pp.simulate_restaurants(500, users=40, items=25, seed=1)
+    return truth, pp.Corpus.from_frame(truth.reviews)
+
+
+@pytest.fixture(scope="module")
+def sampled(small):
+    """Every site, by short chains that start from different MAP fits."""
+    with pytest.warns(pp.ConvergenceWarning, match="chains disagree"):
+        return pp.fit(pp.models.par, small[1], "nuts", chains=2, warmup=60, draws=60, **COUNTS)
+
+
+@pytest.fixture(scope="module")
+def tree(varied):
+    return varied.to_arviz(draws=200)
+
+
+def test_score_intervals_cover_the_truth_under_svi_and_nuts(varied, corpus, restaurants):
+    block = pp.fit(pp.models.par, corpus, "nuts", sites="rating", chains=2, warmup=150, draws=300, **COUNTS)
+    assert 0.85 < score_coverage(block, restaurants) < 0.95
+    assert 0.8 < score_coverage(varied, restaurants) < 0.95
+    ours, theirs = varied.scores(), block.scores()
+    assert ours["score"].corr(theirs["score"]) > 0.99
+    assert ours.eval("high - low").mean() == pytest.approx(theirs.eval("high - low").mean(), rel=0.05)
+    diagnosis = block.diagnose(restarts=0)
+    assert diagnosis.ok
+    assert "R-hat" in diagnosis.checks.at["chains", "finding"]
+
+
+def test_the_tree_has_every_group_and_the_users_labels(tree, varied, corpus):
+    groups = "posterior prior posterior_predictive prior_predictive observed_data log_likelihood sample_stats"
+    assert set(tree.children) == set(groups.split())
+    assert tree.posterior["item_scores"].dims == ("chain", "draw", "item", "aspect")
+    assert tree.posterior["item"].values.tolist() == corpus.items.tolist()
+    assert tree.posterior["word"].values.tolist() == corpus.vocabulary.tolist()
+    assert "aspect_share" not in tree.posterior
+    assert "aspect_share" in varied.to_arviz("aspect_share", draws=200).posterior
+    for site in "item_scores", "aspect_words", "strength_scale":
+        table, draws = varied.table(site), tree.posterior[site].values[0].reshape(200, -1)
+        assert ((table["low"].values < draws) & (draws < table["high"].values)).mean() == pytest.approx(0.9, abs=0.05)
+
+
+def test_the_log_likelihood_is_pointwise_and_apart(varied, corpus):
+    tree = varied.to_arviz("all", draws=2)
+    v = {name: x.values[0, 1].astype(float) for name, x in tree.posterior.items()}
+    i, u = corpus.items.get_indexer(corpus.reviews["item"]), corpus.users.get_indexer(corpus.reviews["user"])
+    theta, pi, share = v["item_properties"][i], v["user_aspects"][u], v["aspect_share"][:, None]
+    mean = (theta * v["user_tastes"][u]).sum(1) + (pi * v["item_scores"][i]).sum(1) + v["user_bias"][u] + v["bias"]
+    words = (1 - share) * theta @ v["property_words"] + share * pi @ v["aspect_words"]
+    found = tree.log_likelihood.isel(chain=0, draw=1)
+    ratings = stats.norm(mean, v["noise_scale"]).logpdf(corpus.reviews["rating"])
+    np.testing.assert_allclose(found["rating"], ratings, atol=1e-3)
+    np.testing.assert_allclose(found["w"], (corpus.counts.toarray() * np.log(words)).sum(1), rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Estimated shape", "ignore:Variables .* look discrete", "ignore::FutureWarning")
+def test_arviz_works_on_it(tree, fitted, tmp_path):
+    summary = az.summary(tree, var_names=["bias", "item_bias"], round_to=4)
+    assert summary.at["bias", "mean"] == pytest.approx(3.3, abs=0.05)
+    assert "item_bias[restaurant 1]" in summary.index
+    assert -1.1 < az.loo(tree, var_name="rating").elpd / 6000 < -0.85
+    assert set(az.compare({"svi": tree, "map": fitted.to_arviz(draws=200)}, var_name="rating").index) == {"svi", "map"}
+    for plot in (
+        az.plot_forest(tree, var_names="item_scores", coords={"item": ["restaurant 1"]}),
+        az.plot_trace(tree, var_names=["bias", "noise_scale"]),
+        az.plot_ppc_dist(tree),
+        az.plot_ppc_rootogram(tree, var_names="rating"),
+        az.plot_prior_posterior(tree, var_names="item_scale"),
+    ):
+        plot.savefig(tmp_path / "plot.png")
+        assert (tmp_path / "plot.png").stat().st_size > 5000
+
+
+def test_topics_are_aligned_across_chains_and_restarts(sampled, fitted):
+    for tree in sampled.to_arviz(), fitted.to_arviz(draws=20, restarts=1):
+        means = tree.posterior.mean("draw")
+        assert means.sizes["chain"] == 2
+        for site in "aspect_words", "property_words", "user_aspects", "item_properties", "item_scores":
+            assert np.corrcoef(means[site].values.reshape(2, -1))[0, 1] > 0.9, site
+    assert {"diverging", "energy", "lp"} <= set(sampled.to_arviz().sample_stats)
+
+
+def test_topics_that_the_model_tells_apart_are_not_swapped(small):
+    from par_ppl.alignment import orders_between
+    from par_ppl.fitting import pose
+    from par_ppl.settings import Settings
+
+    def mixture(data, *, alpha):
+        with numpyro.plate("topic", 2):
+            words = numpyro.sample("topic_words", dist.Dirichlet(jnp.ones(data.n_words)))
+        theta = numpyro.sample("theta", dist.Dirichlet(jnp.array(alpha)), infer=pp.dims("topic"))
+        with numpyro.plate("review", data.n_reviews):
+            pp.observe_words("w", lambda: (words, numpyro.sample("z", dist.Categorical(theta))), data)
+
+    one = {
+        "topic_words": np.random.default_rng(0).normal(size=(2, len(small[1].vocabulary))),
+        "theta": np.array([0, 2.0]),
+    }
+    other = {name: x[::-1] for name, x in one.items()}
+    for alpha, expected in ((1.0, 1.0), {"topic": [1, 0]}), ((1.0, 5.0), {}):
+        problem = pose(mixture, small[1], {"alpha": alpha}, Settings())
+        orders = orders_between(problem.program, one, other, problem.exact)
+        assert {dim: order.tolist() for dim, order in orders.items()} == expected
+
+
+def test_missing_ratings_are_left_out_of_the_tree():
+    reviews = crossed_ratings().reviews
+    reviews.loc[[3, 7], "rating"], reviews["text"] = np.nan, "fine"
+    tree = pp.fit(biases, pp.Corpus.from_frame(reviews), progress=False).to_arviz(draws=5)
+    assert tree.log_likelihood["rating"]["rated_review"].values.tolist() == reviews.dropna().index.tolist()
+    np.testing.assert_allclose(tree.observed_data["rating"], reviews["rating"].dropna(), rtol=1e-6)
+
+
+def test_a_good_fit_passes(varied, fitted):
+    diagnosis = varied.diagnose(progress=False)
+    assert set(diagnosis.checks["verdict"]) == {"ok"}
+    assert diagnosis.checks.index.tolist() == "convergence,guide,topics,stability,topic count,ratings,words".split(",")
+    assert "R-hat" not in str(diagnosis)
+    assert diagnosis.topics["stability"].min() > 0.95
+    assert diagnosis.topics["share"].sum() == pytest.approx(1, abs=1e-4)
+    by_map = fitted.diagnose(restarts=0)
+    assert by_map.ok
+    assert "bias" in by_map.checks.at["intervals", "finding"]
+
+
+def test_a_fit_stopped_early_is_caught(corpus):
+    with pytest.warns(pp.ConvergenceWarning):
+        limited = pp.fit(pp.models.par, corpus, max_steps=12, **COUNTS)
+    hasty = pp.fit(pp.models.par, corpus, tolerance=1.0, **COUNTS)
+    for fit in limited, hasty:
+        diagnosis = fit.diagnose(restarts=0)
+        assert "convergence" in diagnosis.problems
+        assert str(diagnosis).startswith("Do not rely")
+
+
+def test_far_too_many_topics_are_caught(corpus):
+    diagnosis = pp.fit(pp.models.par, corpus, properties=15, aspects=25, progress=False).diagnose(restarts=1)
+    assert "topic count" in diagnosis.problems
+    assert "repeat another" in diagnosis.checks.at["topics", "finding"]
+
+
+def test_a_dead_topic_is_named(small):
+    def lopsided(data):
+        with numpyro.plate("topic", 3):
+            words = numpyro.sample("topic_words", dist.Dirichlet(jnp.ones(data.n_words)))
+        theta = jnp.array([0.6, 1e-4, 0.3999])
+        with numpyro.plate("review", data.n_reviews):
+            pp.observe_words("w", lambda: (words, numpyro.sample("z", dist.Categorical(theta))), data)
+
+    checks = pp.fit(lopsided, small[1], progress=False).diagnose(restarts=0).checks
+    assert "unused (topic_1)" in checks.at["topics", "finding"]
+
+
+def test_chains_that_disagree_are_caught():
+    def two_modes(data):
+        root = numpyro.sample("root", dist.Normal(0, 3))
+        with numpyro.plate("review", data.n_reviews):
+            numpyro.sample("rating", dist.Normal(root**2, 1), obs=data.rating)
+
+    with pytest.warns(pp.ConvergenceWarning, match="chains disagree"):
+        fit = pp.fit(two_modes, crossed_ratings(), "nuts", chains=6, draws=100, warmup=100, progress=False)
+    diagnosis = fit.diagnose()
+    assert diagnosis.problems == ["chains"]
+    assert "disagree about root" in str(diagnosis)
+
+
+def test_a_likelihood_that_fits_badly_is_caught():
+    corpus = crossed_ratings()
+    assert pp.fit(biases, corpus, progress=False).diagnose().ok
+    assert "ratings" in pp.fit(biases, corpus, noise=0.15, progress=False).diagnose().problems
+    love_or_hate = corpus.reviews.assign(
+        rating=np.random.default_rng(0).choice(range(1, 6), 1500, p=[0.4, 0.04, 0.04, 0.04, 0.48])
+    )
+    assert (
+        "ratings" in pp.fit(biases, pp.Corpus.from_frame(love_or_hate), noise=1.9, progress=False).diagnose().problems
+    )
+
+
+def test_wrong_word_frequencies_are_caught(small):
+    def flattened(data):
+        words = numpyro.sample("background_words", dist.Dirichlet(jnp.full(data.n_words, 1e4)))
+        with numpyro.plate("review", data.n_reviews):
+            pp.observe_words("w", lambda: (words, ()), data)
+
+    skewed = small[0].reviews.assign(text=lambda frame: frame["text"] + " tacos" * 20)
+    checks = pp.fit(flattened, pp.Corpus.from_frame(skewed), progress=False).diagnose(restarts=0).checks
+    assert checks.at["words", "verdict"] == "problem"
+    assert "'tacos'" in checks.at["words", "finding"]
+
+
+def test_a_poor_guide_is_caught():
+    reviews = pd.concat([crossed_ratings(600, users=4, items=3).reviews] * 2, ignore_index=True)
+    fit = pp.fit(biases, pp.Corpus.from_frame(reviews), "svi", guide=numpyro.infer.autoguide.AutoNormal, progress=False)
+    assert "too narrow" in fit.diagnose().checks.query("verdict == 'problem'").at["guide", "finding"]
