@@ -14,7 +14,7 @@ import par_ppl as pp
 QUIET = {"progress": False}
 
 
-def stars(n=3000, cuts=(1.2, 1.5, 2.0, 3.0), seed=0):
+def stars(n=3000, cuts=(-0.5, 0.6, 1.0, 3.0), seed=0):
     """Skewed whole stars, from an ordered logit with items' effects."""
     rng = np.random.default_rng(seed)
     item = rng.integers(40, size=n)

@@ -142,7 +142,7 @@ def test_hft_by_gibbs_em_and_by_map(halves):
     options = {"topics": 5, "progress": False}
     baseline = pp.fit(pp.models.hft, halves[0], "gibbs-em", max_steps=200, **options)
     fit = pp.fit(pp.models.hft, halves[0], **options)
-    assert rmse(fit, halves[1]) == pytest.approx(rmse(baseline, halves[1]), rel=0.02)
+    assert rmse(fit, halves[1]) == pytest.approx(rmse(baseline, halves[1]), rel=0.01)
     distances = np.abs(fit.tables["topic_words"].value[:, None] - baseline.tables["topic_words"].value).sum(-1) / 2
     assert distances.min(1).max() < 0.1
 

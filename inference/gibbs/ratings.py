@@ -41,6 +41,7 @@ class RatingModel:
     def __init__(self, rows: Rows, priors: Mapping[str, Any], parts: list[Part]) -> None:
         self.ids = {"user": rows.user[rows.rated], "item": rows.item[rows.rated]}
         self.rating, self.parts, self.bias_prior = rows.rating[rows.rated], parts, priors["bias"]
+        self.ridges: Arrays = {}  # precisions added to the priors'
         self.sides = {part.site: part.side for part in parts}
         self.x = {part.site: np.zeros(part.shape) for part in parts} | {"bias": np.array(self.bias_prior.value)}
 
@@ -80,8 +81,9 @@ class RatingModel:
         for part in self.parts:
             own, pull = x[part.site], -self.gather(part, left / noise**2, features)
             if part.scale:
-                loss += np.square(own).sum() / part.prior_sd(sigma) ** 2 / 2
-                gradient = pull * part.slope(sigma) + own / part.prior_sd(sigma) ** 2
+                precision = part.prior_sd(sigma) ** -2 + self.ridges.get(part.site, 0)
+                loss += (precision * own**2).sum() / 2
+                gradient = pull * part.slope(sigma) + own * precision
             else:
                 gradient = features[part.site] * (pull - (pull * features[part.site]).sum(-1, keepdims=True))
             if (count := counts.get(part.site)) is not None:

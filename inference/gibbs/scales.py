@@ -91,6 +91,10 @@ def rescale(scales: dict[str, Scale], ratings: RatingModel, counts: Arrays, rng:
     for part in parts:
         own, scale = ratings.x[part.site], scales[str(part.scale)]
         if part.unit:  # the words determine these, all but a shift of each row
+            # Charged for the other side's uncertainty, they cannot bend to fit each rating's noise.
+            unsure = {str(part.partner): 1 / curvatures[str(part.partner)]}
+            weights = np.full(len(ratings.rating), (part.slope(sigma) / sigma["noise_scale"]) ** 2)
+            ratings.ridges[part.site] = ratings.gather(part, weights, unsure)
             known = (1 - 1 / (curvatures[part.site] * part.prior_sd(sigma) ** 2)).sum() * (1 - 1 / part.shape[1])
             scale.update(np.square(own - own.mean(-1, keepdims=True)).sum() / part.unit**2, known)
         else:  # the larger a factor, the more of its partner the ratings determine, and that is charged too
