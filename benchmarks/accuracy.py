@@ -5,11 +5,15 @@ import numpy as np
 import par_ppl as pp
 
 
+def splits(folder, name):
+    reviews = pp.read_reviews(folder / f"{name}.parquet")
+    return [reviews[reviews["split"] == split] for split in ("train", "test")]
+
+
 def rmse(folder):
     """With no options, fitted on `train` and scored on `test`."""
     for name in "instruments", "yelp", "beer", "hotels":
-        reviews = pp.read_reviews(folder / f"{name}.parquet")
-        train, test = (reviews[reviews["split"] == split] for split in ("train", "test"))
+        train, test = splits(folder, name)
         corpus = pp.Corpus.from_frame(train)
 
         def error(prediction, test=test):

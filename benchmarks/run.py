@@ -11,6 +11,7 @@ from pathlib import Path
 
 import accuracy
 import commands
+import methods
 import steps
 
 PARTS = {
@@ -21,6 +22,12 @@ PARTS = {
     "fit": commands.against_the_peer,
     "features": commands.features,
     "demo": commands.demo,
+    "parity": methods.parity,
+    "svi": methods.hotels,
+    "rating-intervals": methods.rating_intervals,
+    "score-intervals": methods.score_intervals,
+    "agreement": methods.agreement,
+    "checking": methods.checking,
 }
 
 if __name__ == "__main__":

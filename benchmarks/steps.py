@@ -21,6 +21,10 @@ from par_ppl.start import start
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
+def example(name):
+    return runpy.run_path(str(EXAMPLES / f"{name}.py"))[name]
+
+
 def lowerings():
     return ["numba", "xla"] if jax.default_backend() == "cpu" else ["xla"]
 
@@ -61,7 +65,7 @@ def edits(folder):
     corpus = pp.Corpus.from_frame(pp.read_reviews(folder / "hotels.parquet"))
     baseline = None
     for name in "par", "background", "polarity", "ordinal", "trend":
-        model = pp.models.par if name == "par" else runpy.run_path(str(EXAMPLES / f"{name}.py"))[name]
+        model = pp.models.par if name == "par" else example(name)
         program, encoding = inspect(model, {"properties": 10, "aspects": 20}, Encoding.of(corpus), corpus.reviews)
         rows = encoding.encode(corpus.reviews, corpus.counts)
         data = jax.device_put(data_module.build(encoding, rows, lowering=lowerings()[0]))

@@ -43,8 +43,7 @@ def demo(options: Namespace) -> None:
     right = matching.recovered
     print(f"\nRecovered {right} of the {sum(counts.values())} planted factors on the right side, property or aspect.")
 
-    scores = result.scores().assign(aspect=lambda table: table["aspect"].map(names))
-    scores = scores.merge(truth.scores.stack().rename("planted"), left_on=["item", "aspect"], right_index=True)
+    scores = truth.beside(result)
     if len(scores):
         correlation = scores["score"].corr(scores["planted"])
         print(f"Scores correlate at {correlation:.2f} with the planted ones. For one restaurant:\n")

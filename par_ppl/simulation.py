@@ -12,7 +12,9 @@ from scipy.sparse import csr_array
 from par_ppl import data as data_module
 from par_ppl.data import Data
 from par_ppl.encoding import Encoding
+from par_ppl.matching import match_factors
 from par_ppl.models import par
+from par_ppl.results import Fit
 
 PLANTED = {
     "property": {
@@ -51,6 +53,12 @@ class Simulation:
     """The planted words, as `match_factors` takes them."""
     scores: pd.DataFrame
     """The true scores, with a row for each item and a column for each aspect."""
+
+    def beside(self, fit: Fit) -> pd.DataFrame:
+        """`fit.scores()` for the aspects that match planted ones, by those names, with the `planted` score."""
+        names = match_factors(fit, self.factors).pairs.drop_duplicates("topic").set_index("topic")["reference"]
+        scores = fit.scores().assign(aspect=lambda table: table["aspect"].map(names))
+        return scores.merge(self.scores.stack().rename("planted"), left_on=["item", "aspect"], right_index=True)
 
 
 def simulate_restaurants(reviews: int = 6000, *, users: int = 400, items: int = 100, seed: int = 0) -> Simulation:

@@ -1,17 +1,22 @@
-import jax
+import atexit
+import os
+import shutil
+import tempfile
+
 import pytest
 
 import par_ppl as pp
 
+# Workers, commands and notebooks share one compilation cache, which is not the user's. JAX reads this when imported.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = cache = tempfile.mkdtemp(prefix="par-ppl-tests-")
+    os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**31)  # which also makes it lock its files
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
+    atexit.register(shutil.rmtree, cache, ignore_errors=True)
+
+import jax
+
 jax.config.update("jax_num_cpu_devices", 2)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """Commands under test share a compilation cache of their own, not the user's."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
-        yield
 
 
 @pytest.fixture(scope="session")

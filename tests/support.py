@@ -74,10 +74,9 @@ def design(corpus):
 
 def score_coverage(fit, truth):
     """The share of a simulation's true scores that are inside their intervals."""
-    names = pp.match_factors(fit, truth.factors).pairs.set_index("topic")["reference"]
-    scores = fit.scores()
-    true = np.array([truth.scores.at[row.item, names[row.aspect]] for row in scores.itertuples()])
-    return ((scores["low"] < true) & (true < scores["high"])).mean()
+    scores = truth.beside(fit)
+    assert len(scores) == truth.scores.size
+    return scores["planted"].between(scores["low"], scores["high"]).mean()
 
 
 def command(*arguments, expect=0, cwd=None):

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from support import command
+import support
+from support import command, crossed_ratings
 
 import par_ppl as pp
 from par_ppl import cli, display
@@ -103,3 +104,25 @@ def test_ids_stay_text_in_a_spreadsheet_and_a_terminal(capsys):
 
 def test_every_public_name_exists():
     assert all(getattr(pp, name) for name in pp.__all__)
+
+
+def test_diagnose_evaluate_and_show_the_model(folder, fitted, restaurants):
+    assert "No problem was found" in command("diagnose", folder / "r.fit", "--restarts", 0).stdout
+    restaurants.reviews[:300].to_csv(folder / "some.csv", index=False)
+    expected = fitted.evaluate(restaurants.reviews[:300]).reset_index()
+    pd.testing.assert_frame_equal(csv("evaluate", folder / "r.fit", folder / "some.csv"), expected, rtol=1e-4)
+    assert "Dirichlet(concentration=0.5)" in command("show", folder / "r.fit", "model").stdout
+
+
+def test_sample_and_compare_a_model_of_ones_own(tmp_path):
+    crossed_ratings(300).reviews.to_csv(tmp_path / "r.csv", index=False)
+    model = ["--model", f"{support.__file__}:biases"]
+    nuts = ["--method", "nuts", "--sites", "item_bias", "--chains", 2, "--warmup", 100, "--draws", 400]
+    assert "by NUTS" in command("fit", "r.csv", *model, *nuts, "--out", "a.fit", cwd=tmp_path).stderr
+    assert pp.load(tmp_path / "a.fit").stats["diverging"].shape == (2, 400)
+    assert csv("diagnose", tmp_path / "a.fit", *model).set_index("check").at["chains", "verdict"] == "ok"
+    corpus = crossed_ratings(300)
+    for name, noise in ("right", 0.8), ("wrong", 0.2):
+        pp.fit(support.biases, corpus, noise=noise, progress=False).save(tmp_path / name)
+    table = csv("compare", tmp_path / "right", tmp_path / "wrong", "--folds", 2, *model)
+    assert table["lpd_gap"][0] == 0 < table["lpd_gap"][1]

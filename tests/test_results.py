@@ -38,10 +38,8 @@ def test_an_items_properties_are_what_its_reviews_say(fitted, restaurants):
 
 
 def test_scores_and_their_intervals_hold_the_truth(fitted, restaurants):
-    names = pp.match_factors(fitted, restaurants.factors).pairs.set_index("topic")["reference"]
-    scores = fitted.scores()
-    truth = np.array([restaurants.scores.at[row.item, names[row.aspect]] for row in scores.itertuples()])
-    assert np.corrcoef(scores["score"], truth)[0, 1] > 0.8
+    scores = restaurants.beside(fitted)
+    assert scores["score"].corr(scores["planted"]) > 0.8
     assert 0.8 < score_coverage(fitted, restaurants) < 0.95
 
 

@@ -12,6 +12,9 @@ from scipy import stats
 from support import biases, crossed_ratings, score_coverage
 
 import par_ppl as pp
+from par_ppl.alignment import orders_between
+from par_ppl.fitting import pose
+from par_ppl.settings import Settings
 
 matplotlib.use("agg")
 COUNTS = {"properties": 5, "aspects": 6, "progress": False}
@@ -101,10 +104,6 @@ def test_topics_are_aligned_across_chains_and_restarts(sampled, fitted):
 
 
 def test_topics_that_the_model_tells_apart_are_not_swapped(small):
-    from par_ppl.alignment import orders_between
-    from par_ppl.fitting import pose
-    from par_ppl.settings import Settings
-
     def mixture(data, *, alpha):
         with numpyro.plate("topic", 2):
             words = numpyro.sample("topic_words", dist.Dirichlet(jnp.ones(data.n_words)))
@@ -134,7 +133,7 @@ def test_missing_ratings_are_left_out_of_the_tree():
 def test_a_good_fit_passes(varied, fitted):
     diagnosis = varied.diagnose(progress=False)
     assert set(diagnosis.checks["verdict"]) == {"ok"}
-    assert diagnosis.checks.index.tolist() == "convergence,guide,topics,stability,topic count,ratings,words".split(",")
+    assert ",".join(diagnosis.checks.index) == "convergence,guide,topics,stability,topic count,ratings,words"
     assert "R-hat" not in str(diagnosis)
     assert diagnosis.topics["stability"].min() > 0.95
     assert diagnosis.topics["share"].sum() == pytest.approx(1, abs=1e-4)
