@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import jax
@@ -16,7 +17,7 @@ from numpyro.infer import init_to_value
 from numpyro.infer.autoguide import AutoGuide
 
 from par_ppl.data import Data
-from par_ppl.errors import ModelError
+from par_ppl.errors import InputError, ModelError
 from par_ppl.posterior import Draws, Posterior, centre, draws_to_keep
 from par_ppl.program import Free, Program
 from par_ppl.sites import constrain, support_of, unconstrain
@@ -48,7 +49,15 @@ class Guide:
             model = handlers.substitute(program.model, {n: x for n, x in values.items() if n not in wanted})
             model = handlers.block(model, hide_fn=lambda msg: msg["type"] != "plate" and msg["name"] not in wanted)
             function = given(model, init_loc_fn=init_to_value(values=values))
+        elif isinstance(given, AutoGuide) and program.mixtures:
+            raise InputError(
+                f"Pass the class, guide={type(given).__name__}, so that the topics keep Dirichlet factors."
+            )
         else:
+            try:
+                signature(given).bind(data, **options)
+            except TypeError as error:
+                raise InputError(f"The guide is called as the model is, with its options, but {error}.") from None
             function = partial(given, **options)
         with numpyro.validation_enabled(False):
             found = handlers.trace(handlers.seed(function, 0)).get_trace(data)

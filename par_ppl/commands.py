@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +109,12 @@ def show(options: Namespace) -> None:
     elif options.table == "model":
         _cache_compilation()
         outline = result.outline()
-        _output(outline.sites.reset_index().astype("str"), options) if options.csv else print(visible(str(outline)))
+        if options.csv:
+            display.write_csv(
+                outline.sites.reset_index().map(lambda x: x if isinstance(x, str) else ", ".join(map(str, x)))
+            )
+        else:
+            print(visible(str(outline)))
     else:
         raise InputError(
             f"No table is called {options.table!r}. Choose topics, properties, scores, users, model, or one of the "
@@ -128,6 +134,8 @@ def predict(options: Namespace) -> None:
 def diagnose(options: Namespace) -> None:
     _cache_compilation()
     result = pp.load(options.fit, _find_model(options.model) if options.model else None)
+    if options.topics:
+        result.topics()  # says so if there are none
     diagnosis = result.diagnose(restarts=options.restarts)
     if options.topics or options.csv:
         _output(diagnosis.topics if options.topics else diagnosis.checks.reset_index(), options)
@@ -144,9 +152,15 @@ def compare(options: Namespace) -> None:
     from par_ppl.fitting import name_of
 
     _cache_compilation()
-    models = {name_of(model): model for model in map(_find_model, options.model)}
-    fits = {path: _load(path) for path in options.fits}
-    fits |= {path: replace(fit, model=models.get(fit.model_name)) for path, fit in fits.items() if not fit.built_in}
+    models, fits = list(map(_find_model, options.model)), {path: _load(path) for path in options.fits}
+    for name in {fit.model_name for fit in fits.values() if not fit.built_in}:
+        paths = [path for path, fit in fits.items() if fit.model_name == name and not fit.built_in]
+        given: list[Any] = [model for model in models if name_of(model) == name] or [None]
+        if len(given) not in (1, len(paths)):
+            raise InputError(
+                f"{len(paths)} fits are of a model called {name}. Give one --model, or one each, in order."
+            )
+        fits |= {path: replace(fits[path], model=model) for path, model in zip(paths, cycle(given))}
     _output(pp.compare(fits, folds=options.folds, seed=options.seed).reset_index(), options)
 
 

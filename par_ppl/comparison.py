@@ -4,7 +4,6 @@ import itertools
 import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import fields
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from par_ppl.evaluation import measures, score_reviews, standard_error
 from par_ppl.fitting import Recipe, pose, recipe_of
 from par_ppl.program import Model
 from par_ppl.results import Fit
-from par_ppl.settings import Settings
+from par_ppl.settings import Settings, check_whole
 
 BETTER = {"rmse": min, "lpd": max, "perplexity": min}
 
@@ -76,9 +75,7 @@ def search(
     """
     grid = {name: list(options.pop(name)) for name in TOPIC_DIMS.values() if isinstance(options.get(name), Iterable)}
     if not grid or not all(grid.values()):
-        raise InputError(
-            "search needs numbers to try, such as properties=[4, 8] and aspects=[8, 16], or topics=[10, 20]."
-        )
+        raise InputError("search needs lists of numbers to try, for properties and aspects, or for topics.")
     how = {field.name: options.pop(field.name) for field in fields(Settings) if field.name in options}
     settings = Settings.checked(method, seed=seed, **how)
     recipes: dict[Any, Recipe] = {}
@@ -94,8 +91,10 @@ def search(
 
 def _cross_validate(recipes: Mapping[Any, Recipe], folds: int, seed: int, progress: bool) -> pd.DataFrame:
     size = len(next(iter(recipes.values())).problem.rows)
-    if not (isinstance(folds, Integral) and 2 <= folds <= size) or seed < 0:
-        raise InputError(f"folds must be from 2 to the number of reviews, {size:,}, and seed 0 or more.")
+    check_whole(2, folds=folds)
+    check_whole(0, seed=seed)
+    if folds > size:
+        raise InputError(f"folds must be at most the number of reviews, {size:,}.")
     fold_of = np.random.default_rng(seed).permutation(size) % folds
     parts: dict[Hashable, list[pd.DataFrame]] = {name: [] for name in recipes}
     unfinished = set()

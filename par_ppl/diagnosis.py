@@ -2,7 +2,6 @@
 
 import textwrap
 from dataclasses import dataclass
-from numbers import Integral
 
 import pandas as pd
 from tqdm import trange
@@ -13,10 +12,9 @@ from par_ppl.checks.convergence import check_chains, check_optimiser
 from par_ppl.checks.count import check_count
 from par_ppl.checks.predictive import check_predictions
 from par_ppl.checks.topics import check_topics, describe_topics
-from par_ppl.errors import InputError
 from par_ppl.fitting import recipe_of
 from par_ppl.results import Fit
-from par_ppl.settings import Settings
+from par_ppl.settings import Settings, check_whole
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,8 +45,7 @@ class Diagnosis:
 
 
 def diagnose(fit: Fit, restarts: int, progress: bool) -> Diagnosis:
-    if not (isinstance(restarts, Integral) and restarts >= 0):
-        raise InputError(f"restarts must be a whole number, and 0 or more, not {restarts!r}.")
+    check_whole(0, restarts=restarts)
     recipe = recipe_of(fit)._replace(method="map", settings=Settings(fixed=fit.settings.get("fixed")))
     checks: list[Check] = list(check_chains(fit)) if fit.stats else [check_optimiser(fit)]
     if fit.converged and not fit.stats:

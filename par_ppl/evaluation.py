@@ -20,7 +20,7 @@ from par_ppl.prediction import in_rating_points
 from par_ppl.predictive import can_predict, forecast
 from par_ppl.program import Free, Program
 from par_ppl.results import Fit
-from par_ppl.settings import Settings
+from par_ppl.settings import Settings, check_whole
 from par_ppl.tables import ENDS
 
 RATING_COLUMNS = ["rating", "prediction", "low", "high", "lpd", "pit"]
@@ -28,7 +28,10 @@ LEAST_PROBABILITY = 1e-7  # float32 cannot tell a smaller difference of two cumu
 
 
 def evaluate(fit: Fit, reviews: pd.DataFrame, by_review: bool, seed: int, named: dict[str, str | None]) -> pd.DataFrame:
-    reviews = completed(columns.standardise(getattr(reviews, "reviews", reviews), named, required=["item"]))
+    check_whole(0, seed=seed)
+    if not isinstance(reviews := getattr(reviews, "reviews", reviews), pd.DataFrame):
+        raise InputError("evaluate takes a data frame of reviews, with their ratings or their texts.")
+    reviews = completed(columns.standardise(reviews, named, required=["item"]))
     scores = score_reviews(fit, problem_of(fit), *encode_new(fit, reviews), seed).set_axis(reviews.index)
     if not (found := measures(scores)):
         raise InputError("There is nothing to score: the reviews need ratings or known words that the model observes.")
@@ -47,6 +50,10 @@ def score_reviews(fit: Fit, problem: Problem, encoding: Encoding, rows: Rows, se
             for side in ("user", "item")
         }
         found = forecast(fit, problem.program, replace(rows, user=codes["user"], item=codes["item"]))
+        if problem.stepped:  # the outer stars take all that lies beyond them, which leaves nothing for another star
+            least, most = fit.encoding.ratings[0], fit.encoding.ratings[-1]
+            below = np.where(rows.rating > most, 1, found.below)
+            found = found._replace(below=below, through=np.where(rows.rating < least, 0, found.through))
         mass = found.through - found.below
         parts = (
             np.log(np.maximum(mass, LEAST_PROBABILITY)),

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.metadata import version
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,10 @@ from par_ppl.contract import ITEM_SCORES, RATING
 from par_ppl.errors import InputError, ModelError
 from par_ppl.fitting import recipe_of
 from par_ppl.methods import Problem
-from par_ppl.posterior import centre, sample_shape
+from par_ppl.posterior import Draws, centre, sample_shape
 from par_ppl.replicates import WORD_COUNTS, Replicate
 from par_ppl.results import Fit
+from par_ppl.settings import check_whole, site_names
 
 LARGEST_SITE = 5000  # numbers; a larger one is left out unless asked for
 LARGEST_SCORES = 50_000
@@ -27,9 +27,13 @@ DRAWS, FEWEST_DRAWS, PRIOR_DRAWS = 1000, 100, 200
 
 
 def to_arviz(fit: Fit, sites: str | Iterable[str], draws: int | None, restarts: int, seed: int) -> xr.DataTree:
-    _check_counts(draws=1 if draws is None else draws, restarts=restarts + 1, seed=seed + 1)
+    check_whole(1, draws=1 if draws is None else draws)
+    check_whole(0, restarts=restarts, seed=seed)
     problem = (recipe := recipe_of(fit)).problem
-    names = _chosen(problem, {name: table.value.shape for name, table in fit.tables.items()}, sites)
+    moving = [name for name, factor in fit.posterior.items() if not fit.stats or isinstance(factor, Draws)]
+    names = _chosen(
+        problem, {name: fit.tables[name].value.shape for name in problem.program.depending_on(moving)}, sites
+    )
     fits = [fit, *(recipe.again(fit.seed + 1000 * number) for number in range(1, restarts + 1))]
     chains, kept = sample_shape(fit.posterior) or (1, None)
     numbers = 3 * len(fit.rows) + sum(fit.tables[name].value.size for name in names) + fit.encoding.sizes["word"]
@@ -52,29 +56,25 @@ def to_arviz(fit: Fit, sites: str | Iterable[str], draws: int | None, restarts: 
         "log_likelihood": drawn.log_likelihood,
         "sample_stats": stats or {"lp": drawn.log_density},
     }
-    with suppress(ModelError):  # an improper prior has no draws
+    with suppress(ModelError):  # not every prior can be drawn from
         groups |= _prior_groups(problem, names, min(PRIOR_DRAWS, chains * len(positions)), seed)
     return _tree(problem, groups, {"model": fit.model_name, "method": fit.method})
 
 
 def prior_to_arviz(problem: Problem, shapes: dict[str, Any], sites: Any, draws: int, seed: int) -> xr.DataTree:
-    _check_counts(draws=draws, seed=seed + 1)
+    check_whole(1, draws=draws)
+    check_whole(0, seed=seed)
     return _tree(problem, _prior_groups(problem, _chosen(problem, shapes, sites), draws, seed), {})
 
 
-def _check_counts(**counts: Any) -> None:
-    for name, count in counts.items():
-        if not (isinstance(count, Integral) and int(count) >= 1):
-            raise InputError(f"{name} must be a whole number, and {'1' if name == 'draws' else '0'} or more.")
-
-
 def _chosen(problem: Problem, shapes: dict[str, Any], asked: str | Iterable[str]) -> list[str]:
+    """Those asked for, and the small ones among `shapes`."""
     names = [name for name, site in problem.program.sites.items() if site.role != "observed"]
-    asked = names if asked == "all" else [asked] if isinstance(asked, str) else list(asked)
+    asked = names if asked == "all" else site_names(asked)
     if unknown := [name for name in asked if name not in names]:
         raise InputError(f"The model has no latent or deterministic site {unknown[0]!r}. It has: {', '.join(names)}.")
     limits = dict.fromkeys(names, LARGEST_SITE) | {ITEM_SCORES: LARGEST_SCORES}
-    return [name for name in names if name in asked or math.prod(shapes[name]) <= limits[name]]
+    return [name for name in names if name in asked or (name in shapes and math.prod(shapes[name]) <= limits[name])]
 
 
 def _prior_groups(problem: Problem, names: list[str], count: int, seed: int) -> dict[str, Any]:

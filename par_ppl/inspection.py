@@ -65,8 +65,18 @@ def inspect(
 def _observe(fixed: Mapping[str, Any], msg: Message) -> Any:
     if msg["type"] != "sample" or msg["name"] not in fixed:
         return None
+    given, shape = fixed[msg["name"]], msg["fn"].shape()
+    try:
+        value = np.broadcast_to(np.asarray(given, float), shape)
+    except (TypeError, ValueError):
+        value = np.array(np.nan)
+    least = getattr(msg["fn"].support, "lower_bound", None)
+    if not np.isfinite(value).all() or (isinstance(least, int | float | np.ndarray) and (value <= least).any()):
+        raise InputError(
+            f"{msg['name']} cannot be fixed at {given!r}: it needs a number in its range, of the shape {shape}."
+        )
     msg["is_observed"] = True
-    return jnp.broadcast_to(jnp.asarray(fixed[msg["name"]], float), msg["fn"].shape())
+    return jnp.asarray(value)
 
 
 def _check_options(model: Model, options: Mapping[str, Any]) -> None:

@@ -167,7 +167,7 @@ def _block(program: Program, sites: Any) -> list[str]:
         wanted = wanted - {RATING} | set(program.latent) - set(program.word_parents)
     if not wanted or not wanted <= set(program.latent):
         raise InputError(
-            f"sites must name latent sites, or be 'rating' for those that the words do not depend on; not {sites}. "
+            f"sites must name latent sites, or be 'rating' where the rating has sites of its own; not {sites}. "
             f"The model has: {', '.join(program.latent)}."
         )
     return [name for name in program.latent if name in wanted]

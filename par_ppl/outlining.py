@@ -17,7 +17,7 @@ from par_ppl.description import describe_sites
 from par_ppl.fitting import name_of, pose
 from par_ppl.methods import Problem
 from par_ppl.program import Model, Program
-from par_ppl.settings import Settings
+from par_ppl.settings import Settings, check_whole
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -42,7 +42,7 @@ class Outline:
         options = ", ".join(f"{name}={value!r}" for name, value in self.problem.options.items())
         cells = []
         for site in self.sites.itertuples():
-            shape = " × ".join(f"{size:,} {dim}" for dim, size in zip(site.dims, site.shape, strict=False))
+            shape = " × ".join(f"{size:,} {dim}" for dim, size in zip(site.dims, site.shape, strict=False) if size)
             sign = "=" if site.role == "deterministic" else "~"
             cells.append(
                 (
@@ -70,6 +70,7 @@ class Outline:
 
     def simulate(self, seed: int = 0) -> pd.DataFrame:
         """The corpus's reviews, `user, item, rating, text`, with ratings and words from one draw of the prior."""
+        check_whole(0, seed=seed)
         problem, labels = self.problem, self.problem.encoding.labels
         rating, bag = jax.device_get(_simulate(problem.program, problem.exact, jax.random.key(seed)))
         frame = pd.DataFrame({side: labels[side][getattr(problem.rows, side)] for side in ("user", "item")})

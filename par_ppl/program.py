@@ -136,6 +136,8 @@ class Program:
             if msg["type"] != "sample":
                 continue
             site = self.sites[name]
+            if site.role == "observed" and not site.rows and self.parents.get(name) == frozenset():
+                continue  # a constant; so a scale may be fixed past its prior's bound
             if site.is_words:
                 term = msg["fn"].lower_bound(counts[name]) if counts is not None else msg["fn"].log_mass(msg["value"])
             else:
@@ -148,8 +150,10 @@ class Program:
         return terms
 
     def counted(self, site: Site, ndim: int, data: Data) -> Array:
-        """How many times each cell of the site's first `ndim` axes counts; 0 for padding."""
+        """How many times each cell of the site's first `ndim` axes counts; 0 for padding and for known rows."""
         times = jnp.ones((1,) * ndim)
+        if (known := data.known.get(site.name)) is not None:
+            times *= jnp.isnan(known).reshape(len(known), -1).any(-1).reshape(-1, *(1,) * (ndim - 1))
         for axis, dim in enumerate(site.dims[:ndim]):
             if dim in PADDED:
                 times *= data.count(dim).reshape(-1, *(1,) * (ndim - axis - 1))

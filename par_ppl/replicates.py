@@ -115,6 +115,9 @@ def _at_prior(program: Program, names: tuple[str, ...], data: Data, seed: Array)
 
 def run_prior(program: Program, data: Data, key: Array) -> dict[str, Message]:
     """The trace at a draw of the latent sites. `data` has no padding."""
+    for name, site in program.sites.items():
+        if site.family == "Unit" and site.rows != "review":
+            raise ModelError(f"The factor {name!r} is part of the prior, which therefore cannot be drawn from.")
 
     def value_of(msg: Message) -> Array:
         if msg["type"] == "param":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from par_ppl.errors import InputError
@@ -15,6 +15,18 @@ ONLY_FOR = {
 }
 LEAST = {"seed": 0, "max_steps": 1, "chains": 1, "warmup": 1, "draws": 4}
 TOLERANCE = 5e-5
+
+
+def check_whole(least: int, **values: Any) -> None:
+    for name, value in values.items():
+        if not (isinstance(value, Integral) and int(value) >= least):
+            raise InputError(f"{name} must be {least} or more, and whole, not {value!r}.")
+
+
+def site_names(sites: Any) -> list[str]:
+    if not isinstance(sites, Iterable):
+        raise InputError(f"sites must be a site's name or a list of them, not {sites!r}.")
+    return [sites] if isinstance(sites, str) else list(sites)
 
 
 @dataclass(frozen=True)
@@ -44,12 +56,16 @@ class Settings:
         for name, value in given.items():
             if method not in ONLY_FOR.get(name, METHODS):
                 raise InputError(f"{name} is for the method {' or '.join(ONLY_FOR[name])}, not {method}.")
-            if name in LEAST and not (isinstance(value, Integral) and int(value) >= LEAST[name]):
-                raise InputError(f"{name} must be {LEAST[name]} or more, and whole, not {value!r}.")
-        if not given.get("tolerance", TOLERANCE) > 0:
-            raise InputError("tolerance must be above 0.")
+            if name in LEAST:
+                check_whole(LEAST[name], **{name: value})
+        if not (isinstance(tolerance := given.get("tolerance", TOLERANCE), Real) and float(tolerance) > 0):
+            raise InputError("tolerance must be a number above 0.")
+        if not callable(given.get("guide", print)):
+            raise InputError("guide must be a function, or an autoguide's class such as AutoNormal.")
+        if not isinstance(given.get("fixed", {}), Mapping):
+            raise InputError("fixed must give sites their values, as in {'noise_scale': 0.5}.")
         if "sites" in given:
-            given["sites"] = [given["sites"]] if isinstance(given["sites"], str) else list(given["sites"])
+            given["sites"] = site_names(given["sites"])
         return cls(**given)
 
     def changed(self) -> dict[str, Any]:

@@ -169,3 +169,33 @@ def test_a_corpus_from_the_prior(outline, corpus):
     assert reviews["text"].str.split().str.len().tolist() == corpus.tokens.lengths.tolist()
     assert set(reviews["rating"]) <= {1, 2, 3, 4, 5}
     assert not reviews["text"].equals(corpus.reviews["text"])
+
+
+def test_a_star_outside_the_corpuss_range_is_not_given_its_neighbours_probability(rivals):
+    for fit in rivals.values():
+        found = fit.evaluate(pd.DataFrame({"item": 1, "rating": [0, 1, 5, 100]}), by_review=True)
+        assert (found["lpd"] < -16).tolist() == [True, False, False, True]
+        assert found["pit"].iloc[[0, 3]].tolist() == [0, 1]
+
+
+def test_known_rows_of_a_constrained_site_stay_put_when_text_is_folded_in():
+    def noisy_users(data):
+        words = numpyro.sample("background_words", dist.Dirichlet(jnp.ones(data.n_words)))
+        with numpyro.plate("user", data.n_users):
+            noise = numpyro.sample("noise", dist.LogNormal(0, 0.3))
+        with numpyro.plate("review", data.n_reviews):
+            numpyro.sample("rating", dist.Normal(3, noise[data.user]), obs=data.rating)
+            pp.observe_words("w", lambda: (words, ()), data)
+
+    fit = pp.fit(noisy_users, pp.Corpus.from_frame(tiny_reviews(n=60)), **QUIET)
+    assert fit.evaluate(tiny_reviews(1, n=60, users=9)).at["perplexity", "value"] == pytest.approx(9, rel=0.05)
+
+
+def test_a_prior_with_a_factor_is_not_drawn_from():
+    def pinned(data):
+        biases(data)
+        numpyro.factor("pin", -((numpyro.sample("x", dist.Normal()) - 3) ** 2))
+
+    with pytest.raises(pp.ModelError, match="factor 'pin'"):
+        pp.outline(pinned, crossed_ratings()).prior_predictive()
+    assert "prior" not in pp.fit(pinned, crossed_ratings(), **QUIET).to_arviz(draws=2).children

@@ -1,7 +1,9 @@
 import io
+import runpy
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -121,8 +123,11 @@ def test_sample_and_compare_a_model_of_ones_own(tmp_path):
     assert "by NUTS" in command("fit", "r.csv", *model, *nuts, "--out", "a.fit", cwd=tmp_path).stderr
     assert pp.load(tmp_path / "a.fit").stats["diverging"].shape == (2, 400)
     assert csv("diagnose", tmp_path / "a.fit", *model).set_index("check").at["chains", "verdict"] == "ok"
-    corpus = crossed_ratings(300)
-    for name, noise in ("right", 0.8), ("wrong", 0.2):
-        pp.fit(support.biases, corpus, noise=noise, progress=False).save(tmp_path / name)
-    table = csv("compare", tmp_path / "right", tmp_path / "wrong", "--folds", 2, *model)
+    arguments = []
+    for name, noise in ("right", 0.8), ("wrong", 0.2):  # two models of one name
+        source = f"{Path(support.__file__).read_text()}\ndef edit(data): biases(data, noise={noise})"
+        (path := tmp_path / f"{name}.py").write_text(source)
+        pp.fit(runpy.run_path(str(path))["edit"], crossed_ratings(300), progress=False).save(tmp_path / name)
+        arguments = [*arguments[:1], tmp_path / name, *arguments[1:], "--model", f"{path}:edit"]
+    table = csv("compare", *arguments, "--folds", 2)
     assert table["lpd_gap"][0] == 0 < table["lpd_gap"][1]

@@ -47,7 +47,9 @@ def test_background_takes_the_filler(restaurants, tmp_path):
 def test_polarity_tells_praise_from_complaint(restaurants, tmp_path):
     reviews = restaurants.reviews
     texts = reviews["text"].where(reviews["rating"] > 3, reviews["text"].str.replace("waiter", "surly"))
-    words = run("polarity", reviews.assign(text=texts), tmp_path)[0].topics(1).set_index("word")["topic"]
+    fit, _ = run("polarity", reviews.assign(text=texts), tmp_path)
+    assert fit.diagnose(restarts=0).checks.at["topics", "verdict"] == "ok"  # two polarities are not duplicates
+    words = fit.topics(1).set_index("word")["topic"]
     assert words["surly"].startswith("polarity_0/aspect_")
     assert words["waiter"] == words["surly"].replace("polarity_0", "polarity_1")
 

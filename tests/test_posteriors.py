@@ -98,7 +98,8 @@ def test_a_block_is_sampled_given_the_rest():
     precision = items.sum(0) / 0.64 + 1 / 0.36
     mean = items.T @ (CORPUS.reviews["rating"] - 3 - users @ fit.tables["user_bias"].value) / 0.64 / precision
     assert_matches(fit, {"item_bias": (mean, precision**-0.5)}, 0.15, 0.06)
-    assert np.ptp(fit.to_arviz(draws=5).posterior["user_bias"].values, (0, 1)).max() == 0
+    assert np.ptp(fit.to_arviz("user_bias", draws=5).posterior["user_bias"].values, (0, 1)).max() == 0
+    assert list(fit.to_arviz(draws=5).posterior) == ["item_bias"]
     assert (fit.table("user_bias").eval("high - low") > 0.5).all()  # the MAP's intervals stay
 
 
@@ -215,3 +216,19 @@ def test_draws_are_thinned_to_a_budget(sampled, monkeypatch):
 def test_bad_settings(method, settings, message):
     with pytest.raises(pp.InputError, match=message):
         pp.fit(biases, CORPUS, method, **settings)
+
+
+@pytest.mark.parametrize("value", ["abc", (0, 5), None, -1, np.inf])
+def test_a_site_cannot_be_fixed_outside_its_range(value):
+    with pytest.raises(pp.InputError, match="user_scale cannot be fixed"):
+        pp.fit(hierarchy, CORPUS, fixed={"user_scale": value})
+
+
+def test_a_scale_may_be_fixed_past_its_priors_bound():
+    def bounded(data):
+        biases(data, item_scale=numpyro.sample("scale", dist.Uniform(0, 0.1)))
+
+    fixed, plain = pp.fit(bounded, CORPUS, fixed={"scale": 0.6}, **QUIET), pp.fit(biases, CORPUS, **QUIET)
+    np.testing.assert_allclose(fixed.tables["item_bias"].value, plain.tables["item_bias"].value, atol=1e-5)
+    with pytest.raises(pp.InputError, match="cannot be fixed"):
+        pp.fit(bounded, CORPUS, fixed={"scale": -0.6})

@@ -45,7 +45,7 @@ def check_approximation(fit: Fit, problem: Problem) -> Iterator[Check]:
     widths = {n: float(np.sqrt(abs(np.mean(solved[n][k] * probes[n])))) for k, n in enumerate(names)}
     offsets = {n: float(np.sqrt(np.mean((solved[n][-1] / sd[n]) ** 2))) / widths[n] for n in names}
 
-    faults = {n: f"{x:.1f} times too narrow" for n, x in widths.items() if not x < WIDTHS}
+    faults = {n: f"{x:.1f} times too narrow" if x < 90 else "no width" for n, x in widths.items() if not x < WIDTHS}
     faults |= {n: f"{1 / x:.1f} times too wide" for n, x in widths.items() if x < 1 / WIDTHS}
     faults |= {n: f"{x:.1f} sd off centre" for n, x in offsets.items() if x > OFFSET and n not in faults}
     if not faults:

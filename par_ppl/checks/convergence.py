@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from par_ppl.checks import Check, listed
+from par_ppl.contract import RATING
 from par_ppl.mixing import LARGEST_R_HAT, mixing
 from par_ppl.results import Fit
 from par_ppl.settings import TOLERANCE
@@ -35,8 +36,12 @@ def check_chains(fit: Fit) -> Iterator[Check]:
     subject = f"The {chains} chains" if chains > 1 else "The chain's two halves"
     if apart := sorted((n for n in sites if sites[n].r_hat > LARGEST_R_HAT), key=lambda name: -sites[name].r_hat):
         advice = "Raise warmup and draws. If that does not help, the posterior has several modes"
-        topics = set(apart) & set(fit.topic_sites)
-        advice += ", as topics often do: hold them, with sites='rating'." if topics else ": tighten the priors."
+        if set(apart).isdisjoint(fit.topic_sites):
+            advice += ": tighten the priors."
+        else:
+            advice += ", as topics often do: " + (
+                "hold them, with sites='rating'." if RATING in fit.families else "use svi."
+            )
         finding = f"{subject} disagree about {listed(apart)} (R-hat up to {sites[apart[0]].r_hat:.2f})."
         yield Check("chains", "problem", finding, advice)
     else:

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from par_ppl.checks import Check, listed
+from par_ppl.contract import TOPIC_DIMS
 from par_ppl.data import Data
 from par_ppl.methods import Problem
 from par_ppl.posterior import centre
@@ -38,7 +39,9 @@ def describe_topics(fit: Fit, problem: Problem, restarts: list[Fit]) -> pd.DataF
     table["share"] = pd.Series(sizes[nearest[0]] / max(sizes.sum(), 1), nearest[1], float)
 
     likeness = directions(own) @ directions(own).T
-    np.fill_diagonal(likeness, -1)
+    # Versions of one topic, such as an aspect's two polarities, are meant to be alike.
+    topic = table["kind"] + table["topic"].str.extract(rf"((?:{'|'.join(TOPIC_DIMS)})_\d+)")[0].fillna(table["topic"])
+    likeness[np.equal.outer(*[topic.factorize()[0]] * 2)] = -1
     table = table.assign(nearest=table["topic"].to_numpy()[likeness.argmax(1)], likeness=likeness.max(1).astype(float))
     found = []
     for other in restarts:
