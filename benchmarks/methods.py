@@ -11,6 +11,7 @@ from steps import example
 
 import par_ppl as pp
 from par_ppl.evaluation import interval_score
+from par_ppl.mixing import mixing
 from par_ppl.tables import Z
 
 
@@ -94,18 +95,17 @@ def agreement(folder):
     reviews = train[train["item"].isin(train["item"].value_counts().index[:10])]
     corpus, counts = pp.Corpus.from_frame(reviews, min_reviews=10), {"properties": 2, "aspects": 3, "progress": False}
     ours = pp.fit(pp.models.par, corpus, "svi", **counts)
-    for name, settings in ("every site", {"chains": 1}), ("the rating model", {"sites": "rating", "chains": 2}):
-        theirs, seconds = timed(pp.fit, pp.models.par, corpus, "nuts", **settings, **counts)
-        for site in "item_scores", "user_bias", "bias", "noise_scale", "user_scale", "strength_scale":
-            a, b = ours.table(site), theirs.table(site)
-            widths = a["high"] - a["low"], b["high"] - b["low"]
-            gaps = (a["value"] - b["value"]) * 2 * Z / widths[1]
-            yield {
-                "NUTS on": f"{name} ({len(corpus)} reviews, {seconds} s, {theirs.status})",
-                "site": site,
-                "difference, in NUTS's sd": f"{np.sqrt(np.mean(gaps**2)):.2f}",
-                "SVI's width over NUTS's": f"{(widths[0] / widths[1]).mean():.2f}",
-            }
+    theirs = pp.fit(pp.models.par, corpus, "nuts", chains=1, **counts)  # one, so that it keeps SVI's topics
+    for site in "item_scores", "user_bias", "bias", "noise_scale", "user_scale", "strength_scale":
+        a, b = ours.table(site), theirs.table(site)
+        widths = a["high"] - a["low"], b["high"] - b["low"]
+        gaps = (a["value"] - b["value"]) * 2 * Z / widths[1]
+        yield {
+            "site": site,
+            "difference, in NUTS's sd": f"{np.sqrt(np.mean(gaps**2)):.2f}",
+            "SVI's width over NUTS's": f"{(widths[0] / widths[1]).mean():.2f}",
+        }
+    print("\nSplit R-hat:", {name: round(site.r_hat, 2) for name, site in mixing(theirs.posterior).items()})
 
 
 def checking(folder):

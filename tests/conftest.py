@@ -1,4 +1,5 @@
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -10,13 +11,20 @@ import par_ppl as pp
 # Workers, commands and notebooks share one compilation cache, which is not the user's. JAX reads this when imported.
 if "PYTEST_XDIST_WORKER" not in os.environ:
     os.environ["JAX_COMPILATION_CACHE_DIR"] = cache = tempfile.mkdtemp(prefix="par-ppl-tests-")
-    os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**31)  # which also makes it lock its files
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the workers already fill the cores
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
     atexit.register(shutil.rmtree, cache, ignore_errors=True)
 
 import jax
 
 jax.config.update("jax_num_cpu_devices", 2)
+gc.set_threshold(200_000)  # as the command does
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files first, so that the workers finish together."""
+    longest = ["test_trust", "test_examples", "test_notebooks", "test_cli", "test_parity", "test_posteriors"]
+    items.sort(key=lambda item: [*longest, item.path.stem].index(item.path.stem))
 
 
 @pytest.fixture(scope="session")

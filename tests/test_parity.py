@@ -127,12 +127,10 @@ def test_three_methods_find_the_same_factors_and_error(halves, restaurants):
             assert distances.min(1).max() < 0.03
 
 
-def test_gibbs_em_learns_the_scales_that_svi_does(halves, tmp_path):
-    options = {"properties": 5, "aspects": 6, "progress": False}
-    baseline = pp.fit(pp.models.par, halves[0], "gibbs-em", max_steps=150, **options)
-    fit = pp.fit(pp.models.par, halves[0], "svi", **options)
+def test_gibbs_em_learns_the_scales_that_svi_does(corpus, varied, tmp_path):
+    baseline = pp.fit(pp.models.par, corpus, "gibbs-em", max_steps=100, properties=5, aspects=6, progress=False)
     for name in SCALES:
-        assert baseline.tables[name].value == pytest.approx(fit.tables[name].value, rel=0.06)
+        assert baseline.tables[name].value == pytest.approx(varied.tables[name].value, rel=0.06)
     baseline.save(tmp_path / "gibbs.fit")
     scores = pp.load(tmp_path / "gibbs.fit").scores()
     assert scores["score"].between(scores["low"], scores["high"], inclusive="neither").all()

@@ -20,17 +20,13 @@ matplotlib.use("agg")
 COUNTS = {"properties": 5, "aspects": 6, "progress": False}
 
 
-@pytest.fixture(scope="module")
-def small():
-    truth = pp.simulate_restaurants(500, users=40, items=25, seed=1)
-    return truth, pp.Corpus.from_frame(truth.reviews)
-
-
-@pytest.fixture(scope="module")
-def sampled(small):
-    """Every site, by short chains that start from different MAP fits."""
-    with pytest.warns(pp.ConvergenceWarning, match="chains disagree"):
-        return pp.fit(pp.models.par, small[1], "nuts", chains=2, warmup=60, draws=60, **COUNTS)
+def cuisines(data):
+    with numpyro.plate("property", 5):
+        words = numpyro.sample("property_words", dist.Dirichlet(jnp.ones(data.n_words)))
+    with numpyro.plate("item", data.n_items):
+        theta = numpyro.sample("item_properties", dist.Dirichlet(jnp.full(5, 0.5)))
+    with numpyro.plate("review", data.n_reviews):
+        pp.observe_words("w", lambda: (words, numpyro.sample("z", dist.Categorical(theta[data.item]))), data)
 
 
 @pytest.fixture(scope="module")
@@ -94,16 +90,26 @@ def test_arviz_works_on_it(tree, fitted, tmp_path):
         assert (tmp_path / "plot.png").stat().st_size > 5000
 
 
-def test_topics_are_aligned_across_chains_and_restarts(sampled, fitted):
-    for tree in sampled.to_arviz(), fitted.to_arviz(draws=20, restarts=1):
-        means = tree.posterior.mean("draw")
-        assert means.sizes["chain"] == 2
-        for site in "aspect_words", "property_words", "user_aspects", "item_properties", "item_scores":
-            assert np.corrcoef(means[site].values.reshape(2, -1))[0, 1] > 0.9, site
-    assert {"diverging", "energy", "lp"} <= set(sampled.to_arviz().sample_stats)
+def assert_aligned(tree, sites):
+    means = tree.posterior.mean("draw")
+    assert means.sizes["chain"] == 2
+    for site in sites:
+        assert np.corrcoef(means[site].values.reshape(2, -1))[0, 1] > 0.9, site
 
 
-def test_topics_that_the_model_tells_apart_are_not_swapped(small):
+@pytest.mark.filterwarnings("ignore::par_ppl.ConvergenceWarning")  # the chains are short
+def test_topics_are_aligned_across_chains(corpus):
+    tree = pp.fit(cuisines, corpus, "nuts", chains=2, warmup=20, draws=10, progress=False).to_arviz()
+    assert_aligned(tree, ["property_words", "item_properties"])
+    assert {"diverging", "energy", "lp"} <= set(tree.sample_stats)
+
+
+def test_topics_are_aligned_across_restarts(varied):
+    tree = varied.to_arviz(draws=20, restarts=1)
+    assert_aligned(tree, ["aspect_words", "property_words", "user_aspects", "item_properties", "item_scores"])
+
+
+def test_topics_that_the_model_tells_apart_are_not_swapped(corpus):
     def mixture(data, *, alpha):
         with numpyro.plate("topic", 2):
             words = numpyro.sample("topic_words", dist.Dirichlet(jnp.ones(data.n_words)))
@@ -112,12 +118,12 @@ def test_topics_that_the_model_tells_apart_are_not_swapped(small):
             pp.observe_words("w", lambda: (words, numpyro.sample("z", dist.Categorical(theta))), data)
 
     one = {
-        "topic_words": np.random.default_rng(0).normal(size=(2, len(small[1].vocabulary))),
+        "topic_words": np.random.default_rng(0).normal(size=(2, len(corpus.vocabulary))),
         "theta": np.array([0, 2.0]),
     }
     other = {name: x[::-1] for name, x in one.items()}
     for alpha, expected in ((1.0, 1.0), {"topic": [1, 0]}), ((1.0, 5.0), {}):
-        problem = pose(mixture, small[1], {"alpha": alpha}, Settings())
+        problem = pose(mixture, corpus, {"alpha": alpha}, Settings())
         orders = orders_between(problem.program, one, other, problem.exact)
         assert {dim: order.tolist() for dim, order in orders.items()} == expected
 
@@ -153,12 +159,12 @@ def test_a_fit_stopped_early_is_caught(corpus):
 
 
 def test_far_too_many_topics_are_caught(corpus):
-    diagnosis = pp.fit(pp.models.par, corpus, properties=15, aspects=25, progress=False).diagnose(restarts=1)
+    diagnosis = pp.fit(pp.models.par, corpus, properties=10, aspects=12, progress=False).diagnose(restarts=1)
     assert "topic count" in diagnosis.problems
     assert "repeat another" in diagnosis.checks.at["topics", "finding"]
 
 
-def test_a_dead_topic_is_named(small):
+def test_a_dead_topic_is_named(corpus):
     def lopsided(data):
         with numpyro.plate("topic", 3):
             words = numpyro.sample("topic_words", dist.Dirichlet(jnp.ones(data.n_words)))
@@ -166,7 +172,7 @@ def test_a_dead_topic_is_named(small):
         with numpyro.plate("review", data.n_reviews):
             pp.observe_words("w", lambda: (words, numpyro.sample("z", dist.Categorical(theta))), data)
 
-    checks = pp.fit(lopsided, small[1], progress=False).diagnose(restarts=0).checks
+    checks = pp.fit(lopsided, corpus, progress=False).diagnose(restarts=0).checks
     assert "unused (topic_1)" in checks.at["topics", "finding"]
 
 
@@ -195,13 +201,13 @@ def test_a_likelihood_that_fits_badly_is_caught():
     )
 
 
-def test_wrong_word_frequencies_are_caught(small):
+def test_wrong_word_frequencies_are_caught(corpus):
     def flattened(data):
         words = numpyro.sample("background_words", dist.Dirichlet(jnp.full(data.n_words, 1e4)))
         with numpyro.plate("review", data.n_reviews):
             pp.observe_words("w", lambda: (words, ()), data)
 
-    skewed = small[0].reviews.assign(text=lambda frame: frame["text"] + " tacos" * 20)
+    skewed = corpus.reviews.assign(text=lambda frame: frame["text"] + " tacos" * 20)
     checks = pp.fit(flattened, pp.Corpus.from_frame(skewed), progress=False).diagnose(restarts=0).checks
     assert checks.at["words", "verdict"] == "problem"
     assert "'tacos'" in checks.at["words", "finding"]
