@@ -15,9 +15,10 @@ from par_ppl.fitting import problem_of
 from par_ppl.inference.map import optimise
 from par_ppl.kernel import Bag
 from par_ppl.local import completed, encode_new, folded_in
-from par_ppl.methods import MAX_STEPS, Problem
+from par_ppl.methods import MAX_STEPS
 from par_ppl.prediction import in_rating_points
 from par_ppl.predictive import can_predict, forecast
+from par_ppl.problem import Problem
 from par_ppl.program import Free, Program
 from par_ppl.results import Fit
 from par_ppl.settings import Settings, check_whole

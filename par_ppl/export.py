@@ -14,8 +14,8 @@ from par_ppl.alignment import orders_between, reordered
 from par_ppl.contract import ITEM_SCORES, RATING
 from par_ppl.errors import InputError, ModelError
 from par_ppl.fitting import recipe_of
-from par_ppl.methods import Problem
 from par_ppl.posterior import Draws, centre, sample_shape
+from par_ppl.problem import Problem
 from par_ppl.replicates import WORD_COUNTS, Replicate
 from par_ppl.results import Fit
 from par_ppl.settings import check_whole, site_names

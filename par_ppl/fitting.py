@@ -15,7 +15,7 @@ from par_ppl.encoding import Encoding
 from par_ppl.errors import ConvergenceWarning, InputError
 from par_ppl.inspection import inspect
 from par_ppl.kernel import Lowering
-from par_ppl.methods import Problem
+from par_ppl.problem import Problem
 from par_ppl.program import Model, Program
 from par_ppl.results import Fit
 from par_ppl.settings import TOLERANCE, Settings

@@ -12,7 +12,8 @@ from par_ppl.data import INDEPENDENT, Data
 from par_ppl.encoding import Encoding, Rows, labels_of_rows
 from par_ppl.errors import InputError
 from par_ppl.fitting import problem_of, warn_unless_converged
-from par_ppl.methods import Problem, by_map
+from par_ppl.methods import by_map
+from par_ppl.problem import Problem
 from par_ppl.program import LOG_OF_PADDING
 from par_ppl.results import Fit
 from par_ppl.settings import Settings

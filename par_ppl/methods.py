@@ -1,27 +1,23 @@
 """The four methods of inference, each from a model and its rows to a posterior and tables."""
 
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
 import jax
 import numpy as np
 
-from par_ppl import data as data_module
 from par_ppl import posterior as factors
 from par_ppl.alignment import align_chains
 from par_ppl.contract import RATING
 from par_ppl.data import Data
-from par_ppl.encoding import Encoding, Rows
 from par_ppl.errors import InputError
 from par_ppl.inference import laplace, loop
 from par_ppl.inference.map import optimise
-from par_ppl.kernel import Lowering
 from par_ppl.mixing import chains_agree
 from par_ppl.posterior import Draws, Posterior
+from par_ppl.problem import Problem
 from par_ppl.program import Program
 from par_ppl.settings import Settings
 from par_ppl.sites import base_of
@@ -31,50 +27,6 @@ from par_ppl.tabulation import tabulate, tabulate_draws
 
 MAX_STEPS = 2000
 MAX_SVI_STEPS = 10_000
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    program: Program
-    options: dict[str, Any]
-    encoding: Encoding
-    rows: Rows
-    lowering: Lowering
-    built_in: str | None = None
-    """The model's name, if it is one of ours."""
-    sizes: dict[str, int] | None = None
-    prepare: Callable[[Data], Data] = lambda data: data
-
-    @cached_property
-    def padded(self) -> Data:
-        return self.prepare(data_module.build(self.encoding, self.rows, lowering=self.lowering, sizes=self.sizes))
-
-    @cached_property
-    def stepped(self) -> bool:
-        return self.encoding.is_stepped(self.rows.rating[self.rows.rated])
-
-    def split(self, held_out: np.ndarray) -> tuple["Problem", Encoding, Rows]:
-        """The problem without the rows under a mask, padded to share this one's compiled code; and those rows."""
-        encoding, rows = self.encoding.subset(self.rows, ~held_out)
-        theirs, others = self.encoding.subset(self.rows, held_out)
-        sizes = self.padded.sizes | {"token": self.padded.n_tokens}
-        return replace(self, encoding=encoding, rows=rows, sizes=sizes), replace(encoding, labels=theirs.labels), others
-
-    @cached_property
-    def exact(self) -> Data:
-        """With no padding, for what cannot mask it."""
-        return self.prepare(
-            data_module.build(self.encoding, self.rows, lowering=self.lowering, sizes=self.encoding.sizes)
-        )
-
-    def merged(self, data: Data) -> Data:
-        """The same total density, sooner."""
-        by = self.program.merge_by
-        return data_module.merge_words(data, self.rows.counts, by) if by else data
-
-    def trimmed(self, posterior: Posterior) -> Posterior:
-        dims, sizes = self.program.dims, self.encoding.sizes
-        return {name: factors.trimmed(factor, dims[name], sizes) for name, factor in posterior.items()}
 
 
 @dataclass(frozen=True, eq=False)

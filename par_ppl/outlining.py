@@ -15,7 +15,7 @@ from par_ppl.corpus import Corpus
 from par_ppl.data import Data
 from par_ppl.description import describe_sites
 from par_ppl.fitting import name_of, pose
-from par_ppl.methods import Problem
+from par_ppl.problem import Problem
 from par_ppl.program import Model, Program
 from par_ppl.settings import Settings, check_whole
 

@@ -16,8 +16,8 @@ from par_ppl.data import Data
 from par_ppl.errors import ModelError
 from par_ppl.inference.dirichlet import log_gammas
 from par_ppl.inference.sums import partial_sums
-from par_ppl.methods import Problem
 from par_ppl.posterior import Posterior, draw
+from par_ppl.problem import Problem
 from par_ppl.program import Free, Program, trace
 from par_ppl.sites import Message, base_of
 

@@ -22,8 +22,8 @@ gc.set_threshold(200_000)  # as the command does
 
 
 def pytest_collection_modifyitems(items):
-    """The longest files first, so that the workers finish together."""
-    longest = ["test_trust", "test_examples", "test_notebooks", "test_cli", "test_parity", "test_posteriors"]
+    """The longest files first, so that the workers finish together; the notebooks once their code is compiled."""
+    longest = ["test_trust", "test_examples", "test_cli", "test_parity", "test_notebooks", "test_posteriors"]
     items.sort(key=lambda item: [*longest, item.path.stem].index(item.path.stem))
 
 

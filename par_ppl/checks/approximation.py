@@ -14,8 +14,8 @@ import numpy as np
 from par_ppl.checks import Check, listed
 from par_ppl.inference import coordinates, laplace, shared
 from par_ppl.inference.curvature import random_signs, smooth_loss
-from par_ppl.methods import Problem
 from par_ppl.posterior import Dirichlet, Draws, centre, variance
+from par_ppl.problem import Problem
 from par_ppl.results import Fit
 
 WIDTHS = 1.4  # intervals may be this many times too narrow or too wide
