@@ -21,7 +21,7 @@ from par_ppl.data import INDEPENDENT, Data
 from par_ppl.encoding import Encoding, Rows
 from par_ppl.errors import InputError, ModelError
 from par_ppl.posterior import Block, Draws, Factor, Normal, Posterior, centre, mapped
-from par_ppl.program import Program, trace
+from par_ppl.program import Free, Program, trace
 from par_ppl.results import Fit
 from par_ppl.sites import Message, base_of, constrain, link_of, support_of
 from par_ppl.tables import ENDS, Z
@@ -160,7 +160,21 @@ def _fresh_rows(priors: dict[str, Any], noise: dict[str, np.ndarray]) -> dict[st
     return fresh
 
 
-def _drawn(program: Program, factors: Posterior, noise: dict[str, Array], number: Array) -> dict[str, Array]:
+def _block_moves(program: Program, factors: Posterior, noise: dict[str, Array]) -> dict[str, Array]:
+    """For all the draws at once, as one matrix product. A plate's sites lend their noise to its block."""
+    roots = {name: factor.root for name, factor in sorted(factors.items()) if isinstance(factor, Block)}
+    moves = {}
+    for name, root in roots.items():
+        plate = [
+            noise[other].reshape(len(noise[other]), -1)
+            for other in roots
+            if program.dims[other][0] == program.dims[name][0]
+        ]
+        moves[name] = jnp.einsum("dk,...k->d...", jnp.concatenate(plate, 1), root, precision="highest")
+    return moves
+
+
+def _drawn(factors: Posterior, noise: dict[str, Array], moves: dict[str, Array], number: Array) -> dict[str, Array]:
     """Free numbers. A Dirichlet stays at its mean, as does a site outside the plates but for its shared part."""
 
     def of(name: str, factor: Any) -> Array:
@@ -168,12 +182,7 @@ def _drawn(program: Program, factors: Posterior, noise: dict[str, Array], number
             return factor.free[..., number]
         free = centre(factor, jnp)
         if isinstance(factor, Block):
-            plate = (
-                n
-                for n in sorted(factors)
-                if isinstance(factors[n], Block) and program.dims[n][0] == program.dims[name][0]
-            )
-            free += (factor.root * jnp.concatenate([noise[n].ravel() for n in plate])).sum(-1)
+            free += moves[name]
         elif isinstance(factor, Normal) and name in noise:
             free += factor.sd * noise[name]
         return free if getattr(factor, "shared", None) is None else free + (factor.shared * noise[SHARED]).sum(-1)
@@ -196,8 +205,8 @@ def _forecast(
     cuts = jnp.pad((observed[1:] + observed[:-1]) / 2, 1, constant_values=(-jnp.inf, jnp.inf))
     edges = None if levels is None else cuts[jnp.stack([levels, levels + 1]).clip(max=len(observed))]
 
-    def summarise(noise: dict[str, Array], fresh: dict[str, Array], number: Array) -> dict[str, Array]:
-        free = program.normalise(_drawn(program, factors, noise, number), data)
+    def summarise(noise: Free, moves: Free, fresh: Free, number: Array) -> dict[str, Array]:
+        free = program.normalise(_drawn(factors, noise, moves, number), data)
 
         def value_of(msg: Message) -> Array:
             name, fn = msg["name"], base_of(msg["fn"])
@@ -220,7 +229,8 @@ def _forecast(
             return {"outcomes": outcomes.ravel(), "probabilities": jnp.exp(fn.log_prob(outcomes))}
         return {"mean": fn.mean, "variance": fn.variance} | ({} if edges is None else {"cdf": _cdf(fn, edges)})
 
-    draws = jax.lax.map(lambda each: summarise(*each), (noise, fresh, jnp.arange(len(noise[SHARED]))))
+    each = noise, _block_moves(program, factors, noise), fresh, jnp.arange(len(noise[SHARED]))
+    draws = jax.lax.map(lambda one: summarise(*one), each)
     cdf = jnp.full((2, data.n_reviews), jnp.nan)
     if "outcomes" in draws:
         points, probabilities = draws["outcomes"][0][:, None], draws["probabilities"].mean(0)
