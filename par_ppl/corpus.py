@@ -11,8 +11,10 @@ from scipy.sparse import csr_array
 
 from par_ppl import columns
 from par_ppl.errors import InputError
+from par_ppl.reader import Reader
 from par_ppl.text import LANGUAGES, Tokens
 
+NO_ID = "(none)"
 PRESETS: dict[str, dict[str, int]] = {
     "default": {},
     "paper": {"min_reviews": 10, "min_words": 30},
@@ -27,7 +29,8 @@ class Corpus:
     """The rows kept, with their index and all their columns."""
     tokens: Tokens
     """One text for each row of `reviews`."""
-    language: str
+    reader: Reader | None
+    """How the texts became words; None if the words were given."""
     notes: dict[str, int]
     """What was dropped or changed, and how often."""
 
@@ -67,8 +70,7 @@ class Corpus:
         if min_reviews is None:
             n_texts = int(np.count_nonzero(tokens.lengths[~repeated]))
             min_reviews = PRESETS[preset].get("min_reviews", min(1 + n_texts // 500, 5))
-        common = np.bincount(_count(tokens)[~repeated].indices, minlength=len(tokens.vocabulary)) >= min_reviews
-        tokens = tokens.keep(common[tokens.words])
+        tokens, rare = _without_rare_words(tokens, min_reviews, ~repeated)
 
         min_words = PRESETS[preset].get("min_words", 0) if min_words is None else min_words
         long = tokens.lengths >= min_words
@@ -78,11 +80,34 @@ class Corpus:
             f"rows dropped for having under {min_words} words": (~long).sum(),
             "reviews kept with no words to count": (long & (tokens.lengths == 0)).sum(),
             "repeats of a user's text: words counted once, ratings kept": (long & repeated).sum(),
-            f"distinct words dropped for being in under {min_reviews} reviews": (~common).sum(),
+            **rare,
         }
         tokens = tokens.keep(np.repeat(long & ~repeated, tokens.lengths))
         tokens = replace(tokens, text_offsets=tokens.text_offsets[np.append(long, True)])
-        return cls(reviews[long], tokens, language, {note: int(count) for note, count in notes.items() if count})
+        return cls(reviews[long], tokens, Reader(language), _counted(notes))
+
+    @classmethod
+    def from_tokens(cls, frame: pd.DataFrame, tokens: Iterable[Iterable[str]], *, min_reviews: int = 1) -> "Corpus":
+        """From your own words: a list of strings for each row of `frame`, taken as one sentence.
+
+        Every row is kept, and every word that is in `min_reviews` rows. `frame` needs no column: a
+        missing user or item is "(none)", and a missing rating is NaN. A fit of it cannot read new text.
+        """
+        absent = {"user": NO_ID, "item": NO_ID, "rating": np.nan, "text": ""}
+        reviews = columns.standardise(frame)
+        reviews = reviews.assign(**{role: cell for role, cell in absent.items() if role not in reviews}).fillna(absent)
+        coded = Tokens.of([words] for words in tokens)
+        if reviews.empty or len(coded.lengths) != len(reviews):
+            raise InputError(
+                f"Give one or more rows, and a list of words for each: there are {len(reviews):,} rows "
+                f"and {len(coded.lengths):,} lists."
+            )
+        coded, rare = _without_rare_words(coded, min_reviews, np.ones(len(reviews), bool))
+        return cls(reviews, coded, None, _counted(rare))
+
+    @property
+    def language(self) -> str | None:
+        return self.reader.language if self.reader else None
 
     @property
     def vocabulary(self) -> pd.Index:
@@ -131,11 +156,26 @@ def usable_rows(reviews: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
     }
 
 
-def count_known_words(texts: pd.Series, language: str, vocabulary: pd.Index) -> csr_array:
+def count_known_words(texts: pd.Series, reader: Reader | None, vocabulary: pd.Index) -> csr_array:
     """Counts of a given vocabulary's words in new texts."""
-    tokens = LANGUAGES[language].tokenize(texts)
+    if reader is None and (texts.str.strip() != "").any():
+        raise InputError(
+            "This fit was given its words by Corpus.from_tokens, so it cannot read new text. "
+            "Leave out the text column, or fit a corpus made by Corpus.from_frame."
+        )
+    tokens = (reader or Reader()).read(texts)
     tokens = tokens.keep(tokens.vocabulary.isin(vocabulary)[tokens.words])
     return _count(replace(tokens, vocabulary=vocabulary, words=vocabulary.get_indexer(tokens.vocabulary)[tokens.words]))
+
+
+def _without_rare_words(tokens: Tokens, min_reviews: int, counted: np.ndarray) -> tuple[Tokens, dict[str, Any]]:
+    common = np.bincount(_count(tokens)[counted].indices, minlength=len(tokens.vocabulary)) >= min_reviews
+    note = f"distinct words dropped for being in under {min_reviews} reviews"
+    return tokens.keep(common[tokens.words]), {note: (~common).sum()}
+
+
+def _counted(notes: dict[str, Any]) -> dict[str, int]:
+    return {note: int(count) for note, count in notes.items() if count}
 
 
 def _repeated(users: pd.Series, tokens: Tokens) -> np.ndarray:

@@ -11,8 +11,9 @@ from par_ppl import columns
 from par_ppl.contract import TOPIC_DIMS
 from par_ppl.corpus import Corpus
 from par_ppl.errors import InputError
+from par_ppl.reader import Reader
 
-type Kind = Literal["number", "category", "levels"]
+type Kind = Literal["number", "category", "labels", "levels"]
 
 MOST_LEVELS = 101
 MISSING, UNSEEN = "(missing)", "(unseen)"
@@ -20,7 +21,10 @@ MISSING, UNSEEN = "(missing)", "(unseen)"
 
 @dataclass(frozen=True)
 class Covariate:
-    """A column that a model asked for: a standardised number or date, a category, or rating levels."""
+    """A column that a model asked for: a standardised number or date, a category, or rating levels.
+
+    Labels are a category that the model observes, so that every review must have one of those that were fitted.
+    """
 
     column: str
     kind: Kind
@@ -35,6 +39,11 @@ class Covariate:
         if kind == "category":
             labels = sorted(columns.as_labels(cells).fillna(MISSING).unique())
             return cls(column, kind, [*labels, UNSEEN])  # no review informs the last, so it keeps its prior
+        if kind == "labels":
+            labels = sorted(_filled(cells).unique())
+            if not 2 <= len(labels) <= MOST_LEVELS:
+                raise InputError(f"Column {column!r} needs 2 to {MOST_LEVELS} distinct labels, not {len(labels):,}.")
+            return cls(column, kind, labels)
         if kind == "levels":
             levels = sorted(cells.dropna().unique().tolist())
             if not 2 <= len(levels) <= MOST_LEVELS:
@@ -55,6 +64,8 @@ class Covariate:
             return ((numbers - self.mean) / self.sd).fillna(0).to_numpy(float)
         if self.kind == "category":
             cells = columns.as_labels(cells).fillna(MISSING)
+        if self.kind == "labels":
+            cells = _filled(cells, self.labels)
         return (pd.Index(self.labels).get_indexer(cells) % len(self.labels)).astype(np.int32)
 
 
@@ -84,7 +95,8 @@ class Rows:
 class Encoding:
     labels: dict[str, pd.Index]
     """The ids along the dimensions `user`, `item`, `review` and `word`."""
-    language: str
+    reader: Reader | None
+    """None where the words were given, not read from text."""
     rating_mean: float
     rating_sd: float
     ratings: list[float]
@@ -101,7 +113,7 @@ class Encoding:
             levels = np.linspace(levels[0], levels[-1], MOST_LEVELS)
         # A multiple of 3, for PAR's 1:2 split: 6 up to 20,000 words, 30 from a million.
         topics = 3 * int(np.clip(round(np.cbrt(len(corpus.tokens.words)) / 11), 2, 10))
-        return cls(labels, corpus.language, *_mean_and_sd(ratings), levels.tolist(), topics)
+        return cls(labels, corpus.reader, *_mean_and_sd(ratings), levels.tolist(), topics)
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -143,9 +155,10 @@ class Encoding:
         return np.searchsorted(np.convolve(self.ratings, [0.5, 0.5])[1:-1], ratings)
 
     def blank_rows(self, count: int) -> pd.DataFrame:
-        """Rows with every column that is encoded, and nothing in them."""
-        names = dict.fromkeys(["user", "item", "rating", *(covariate.column for covariate in self.covariates)])
-        return pd.DataFrame(np.nan, range(count), list(names))
+        """Rows with every column that is encoded, and nothing in them but the first label where one is needed."""
+        cells = dict.fromkeys(["user", "item", "rating", *(covariate.column for covariate in self.covariates)], np.nan)
+        cells |= {covariate.column: covariate.labels[0] for covariate in self.covariates if covariate.kind == "labels"}
+        return pd.DataFrame(cells, range(count))
 
     def with_covariate(self, reviews: pd.DataFrame, column: str, kind: Kind) -> "Encoding":
         return replace(self, covariates=(*self.covariates, Covariate.learn(reviews, column, kind)))
@@ -159,6 +172,15 @@ def labels_of_rows(reviews: pd.DataFrame) -> dict[str, pd.Index]:
 
 def _cells(reviews: pd.DataFrame, column: str) -> pd.Series:
     return reviews[columns.named_column(reviews, "model's covariate", column)]
+
+
+def _filled(cells: pd.Series, known: list | None = None) -> pd.Series:
+    labels = columns.as_labels(cells)
+    if (blank := labels.isna()).any():
+        raise InputError(f"Column {cells.name!r} has no label in data row {np.argmax(blank) + 1}. Every row needs one.")
+    if known is not None and len(new := labels[~labels.isin(known)]):
+        raise InputError(f"Column {cells.name!r} has {new.iloc[0]!r}, which is not among the labels fitted: {known}.")
+    return labels
 
 
 def _mean_and_sd(numbers: pd.Series) -> tuple[float, float]:

@@ -46,7 +46,7 @@ def encode_new(fit: Fit, reviews: pd.DataFrame) -> tuple[Encoding, Rows]:
     """Coded by their own ids, and by the fit's words."""
     encoding = replace(fit.encoding, labels=fit.encoding.labels | labels_of_rows(reviews))
     return encoding, encoding.encode(
-        reviews, count_known_words(reviews["text"], encoding.language, encoding.labels["word"])
+        reviews, count_known_words(reviews["text"], encoding.reader, encoding.labels["word"])
     )
 
 

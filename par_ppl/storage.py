@@ -21,6 +21,7 @@ from scipy.sparse import csr_array
 from par_ppl.encoding import Covariate, Encoding, Rows
 from par_ppl.errors import InputError
 from par_ppl.posterior import FACTORS
+from par_ppl.reader import Reader
 from par_ppl.tables import Table
 
 FORMAT = 1
@@ -61,6 +62,7 @@ def write(path: str | os.PathLike[str], fit: dict[str, Any]) -> None:
     encoding: Encoding = fit["encoding"]
     header["encoding"] = vars(encoding) | {
         "labels": {dim: labels.tolist() for dim, labels in encoding.labels.items()},
+        "reader": encoding.reader and asdict(encoding.reader),
         "covariates": [asdict(covariate) for covariate in encoding.covariates],
     }
     header["tables"] = {
@@ -102,6 +104,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
 
             encoding = header["encoding"] | {
                 "labels": {dim: pd.Index(labels) for dim, labels in header["encoding"]["labels"].items()},
+                "reader": header["encoding"]["reader"] and Reader(**header["encoding"]["reader"]),
                 "covariates": tuple(Covariate(**covariate) for covariate in header["encoding"]["covariates"]),
             }
             return {name: header[name] for name in (*PLAIN_FIELDS, "unsaved_options")} | {

@@ -1,14 +1,19 @@
 """Texts to words and sentences. A language is a tokeniser and a list of stop words."""
 
-from collections.abc import Callable
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import count
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from jaxtyping import Int
+
+from par_ppl.errors import InputError
 
 BLOCK = 4096  # texts split at a time, to bound memory
 
@@ -24,6 +29,24 @@ class Tokens:
     words: Int[np.ndarray, " token"]
     text_offsets: Int[np.ndarray, " text+1"]
     sentence_offsets: Int[np.ndarray, " sentence+1"]
+
+    @classmethod
+    def of(cls, texts: Iterable[Iterable[Iterable[str]]]) -> "Tokens":
+        """From the words of each sentence of each text. The vocabulary is in the order of first use."""
+        codes: dict[str, int] = defaultdict(count().__next__)
+        words, text_offsets, sentence_offsets = array("i"), array("i", [0]), array("i", [0])
+        for sentences in texts:
+            for sentence in sentences:
+                if isinstance(sentence, str) or not isinstance(sentence, Iterable):
+                    raise InputError(f"Row {len(text_offsets)} needs a list of words, not {sentence!r:.40}.")
+                words.extend(map(codes.__getitem__, sentence))
+                if len(words) > sentence_offsets[-1]:
+                    sentence_offsets.append(len(words))
+            text_offsets.append(len(words))
+        if wrong := [word for word in codes if not isinstance(word, str)]:
+            raise InputError(f"A word must be a string, not {wrong[0]!r}.")
+        storable = [word.encode(errors="backslashreplace").decode() for word in codes]  # Arrow refuses lone surrogates
+        return cls(pd.Index(storable, dtype="str"), *map(np.asarray, (words, text_offsets, sentence_offsets)))
 
     @property
     def lengths(self) -> Int[np.ndarray, " text"]:

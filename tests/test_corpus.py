@@ -7,6 +7,7 @@ import pytest
 
 import par_ppl as pp
 from par_ppl import text
+from par_ppl.corpus import count_known_words
 from par_ppl.encoding import Covariate, Encoding
 
 
@@ -104,3 +105,39 @@ def test_dates_read_alike_as_text_and_are_never_guessed():
         assert Covariate.learn(learned, "date", "number").encode(used).tolist() == [-1, 1, 0]
     with pytest.raises(pp.InputError, match="'01/02/2024'"):
         Covariate.learn(pd.DataFrame({"date": ["01/02/2024"]}), "date", "number")
+
+
+def test_given_words_are_taken_as_they_are():
+    lists = [["the", "A b", "the"], [], ["the", "A b", "the"], ["", "x\0y", "x\0z", "\ud800"]]
+    corpus = pp.Corpus.from_tokens(pd.DataFrame(index=[3, 3, 1, 0]), iter(lists))
+    assert corpus.vocabulary.tolist() == ["", "A b", "\\ud800", "the", "x\0y", "x\0z"]
+    assert corpus.counts.toarray().tolist() == [[0, 1, 0, 2, 0, 0], [0] * 6, [0, 1, 0, 2, 0, 0], [1, 0, 1, 0, 1, 1]]
+    assert corpus.tokens.sentence_offsets.tolist() == [0, 3, 6, 10]
+    assert (len(corpus.users), len(corpus.items), corpus.reviews["rating"].count()) == (1, 1, 0)
+    assert pp.Corpus.from_tokens(corpus.reviews, lists, min_reviews=2).vocabulary.tolist() == ["A b", "the"]
+    with pytest.raises(pp.InputError, match="cannot read new text"):
+        count_known_words(pd.Series(["the"]), Encoding.of(corpus).reader, corpus.vocabulary)
+
+
+@pytest.mark.parametrize(
+    ("lists", "message"),
+    [([["a"]], "2 rows and 1 lists"), ([["a"], "b c"], "Row 2 needs a list"), ([["a"], [7]], "a string, not 7")],
+)
+def test_given_words_must_be_a_list_for_each_row(lists, message):
+    with pytest.raises(pp.InputError, match=message):
+        pp.Corpus.from_tokens(pd.DataFrame(index=range(2)), lists)
+
+
+def test_labels_have_no_spare_level():
+    def column(*cells):
+        return pd.DataFrame({"kind": cells})
+
+    labels = Covariate.learn(column("b", "a", "b"), "kind", "labels")
+    assert labels.labels == ["a", "b"]
+    assert labels.encode(column("b", "a")).tolist() == [1, 0]
+    assert labels.encode(column(np.nan)[:0]).tolist() == []
+    with pytest.raises(pp.InputError, match="'c', which is not among"):
+        labels.encode(column("a", "c"))
+    for cells, message in (["a", " ", "b"], "data row 2"), (["a", "a"], "not 1"), (range(102), "not 102"):
+        with pytest.raises(pp.InputError, match=message):
+            Covariate.learn(column(*cells), "kind", "labels")

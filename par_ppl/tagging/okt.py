@@ -1,9 +1,10 @@
 """KoNLPy's Okt. It has few tags and leaves a verb whole, so stems and endings are told apart here."""
 
-import os
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import takewhile
+from operator import eq
 
 from par_ppl.tagging.java import Analysis, JavaTagger
 from par_ppl.tagging.korean import KEYBOARD_JAMO
@@ -74,7 +75,8 @@ def _sejong(form: str, tag: str, stem: str) -> Analysis:
 def _conjugated(form: str, stem: str, tag: str) -> Analysis:
     """The ending is what is left of the word, letter by letter, after what it shares with the stem."""
     letters = unicodedata.normalize("NFD", form)
-    rest = letters[len(os.path.commonprefix([letters, unicodedata.normalize("NFD", stem)])) :]
+    shared = takewhile(bool, map(eq, letters, unicodedata.normalize("NFD", stem)))
+    rest = letters[sum(shared) :]
     rest = re.sub("^(?:[\u1161-\u1175]|(?=\u11bb))", "\u110b\u1165", rest)  # 예뻐 and 갔 have 어 and 었
     rest = unicodedata.normalize("NFC", rest).translate(KEYBOARD_JAMO)
     before_last = rest[: len(rest) - len(rest.lstrip("었았겠"))]
