@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from par_ppl.data import INDEPENDENT
+from par_ppl.inference import coupled
 from par_ppl.inference.curvature import Hessian, random_signs
 
 PROBED_REVIEWS = 2**15  # the number of reviews times the columns probed in a wide site stays near this
@@ -18,11 +19,14 @@ def half_log_determinant(hessian: Hessian, sites: list[str]) -> Array:
     taken to second order; or the users' scale would go to zero where most have one review.
     """
     plates: dict[str, list[str]] = {}
-    for name in sites:
-        rows = hessian.program.sites[name].rows
-        plates.setdefault(rows if rows in INDEPENDENT else name, []).append(name)
-
     result, bias_sds = jnp.zeros(()), {}
+    for name in sites:
+        if name in coupled.coupled_sites(hessian.program):
+            result += coupled.half_log_determinant(hessian, name)
+        else:
+            rows = hessian.program.sites[name].rows
+            plates.setdefault(rows if rows in INDEPENDENT else name, []).append(name)
+
     for plate, names in plates.items():
         bias = next((name for name in names if hessian.shape(name)[1] == 1), None)
         explained = {name: jnp.zeros(()) for name in names}

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from par_ppl.data import Data
+from par_ppl.inference import coupled
 from par_ppl.inference.curvature import Grids, Hessian
 from par_ppl.posterior import Block, Dirichlet, Normal, Posterior
 from par_ppl.program import Free, Program
@@ -39,13 +40,13 @@ def _curvatures(
 ) -> tuple[Free, Free, dict[str, dict[str, Float[Array, "probe row column"]]]]:
     free = program.normalise(free, data)
     hessian = Hessian(program, free, data, program.expected_counts(free, data))
+    diagonals = {name: coupled.diagonal(hessian, name) for name in coupled.coupled_sites(program)}
     groups: dict[str, list[str]] = {}
     for name, site in sorted(program.latent.items()):
-        if name not in (*program.scales, *program.mixtures):
+        if name not in (*program.scales, *program.mixtures, *diagonals):
             # A softmax's logits can all shift, which would make a block singular.
             groups.setdefault(site.rows if site.rows and site.link != "softmax" else name, []).append(name)
 
-    diagonals: Free = {}
     blocks: dict[str, Free] = {}
     for plate, names in groups.items():
         width = sum(hessian.shape(name)[1] for name in names)

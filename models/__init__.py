@@ -2,6 +2,7 @@
 
 from par_ppl.models.hft import hft
 from par_ppl.models.lda import lda
+from par_ppl.models.maxent import maxent
 from par_ppl.models.par import par
 
-__all__ = ["hft", "lda", "par"]
+__all__ = ["hft", "lda", "maxent", "par"]

@@ -43,6 +43,8 @@ class Data:
     weight: Float[Array, " review"]
     """How many times a review counts: 1, more in a minibatch, 0 for padding."""
     words: Bag
+    family: Int[Array, " word"]
+    """Which of `n_families` a word is in. A classifier's features have one for each prefix, as in "pair: a b"."""
     covariates: dict[str, Array]
     rating_mean: Float[Array, ""]
     rating_sd: Float[Array, ""]
@@ -56,6 +58,7 @@ class Data:
     n_users: int = static()
     n_items: int = static()
     n_words: int = static()
+    n_families: int = static()
     n_tokens: int = static()
     suggested_topics: int = static()
     """A number of topics that suits the corpus's size."""
@@ -81,6 +84,17 @@ class Data:
     def rating_levels(self) -> tuple[Int[Array, " review"], int]:
         """Each rating's place among the distinct ratings, from 0, and how many there are."""
         return self._covariate("rating", "levels")
+
+    def labels(self, column: str) -> tuple[Int[Array, " review"], int]:
+        """Each review's class, to be predicted, and how many there are. No cell may be blank."""
+        return self._covariate(column, "labels")
+
+    def linear(self, weights: Float[Array, "word column"]) -> Float[Array, "review column"]:
+        """The sparse matrix of word counts times `weights`."""
+        bag = self.words
+        reviews = jax.numpy.cumsum(jax.numpy.zeros_like(bag.words).at[bag.ends[:-1]].add(1, mode="drop"))
+        terms = bag.counts[:, None] * weights[bag.words]
+        return jax.ops.segment_sum(terms, reviews, self.n_reviews, indices_are_sorted=True)
 
     def _covariate(self, column: str, kind: Kind) -> tuple[Array, int]:
         key = f"{kind}:{column}"
@@ -116,6 +130,8 @@ def build(
     real = encoding.sizes | {"review": len(rows), "token": int(rows.counts.data.sum(dtype=np.int64))}
     size = {dim: padded_size(n) for dim, n in real.items()} | {dim: max(n, 1) for dim, n in (sizes or {}).items()}
 
+    family, families = _families(encoding.labels["word"])
+
     def pad(values: Any, fill: Any = 0) -> Any:
         return np.pad(values, (0, size["review"] - len(rows)), constant_values=fill)
 
@@ -129,6 +145,7 @@ def build(
         rated=pad(rows.rated),
         weight=pad(np.full(len(rows), weight)),
         words=_bag(rows.counts, size["review"], size["token"], lowering),
+        family=np.pad(family[: size["word"]], (0, max(size["word"] - len(family), 0))),
         covariates={key: pad(values) for key, values in rows.covariates.items()},
         rating_mean=scalar(encoding.rating_mean, float),
         rating_sd=scalar(encoding.rating_sd, float),
@@ -138,10 +155,16 @@ def build(
         n_users=size["user"],
         n_items=size["item"],
         n_words=size["word"],
+        n_families=len(families),
         n_tokens=size["token"],
         suggested_topics=encoding.suggested_topics,
         n_labels=tuple((c.key, len(c.labels)) for c in encoding.covariates),
     )
+
+
+def _families(words: Any) -> Any:
+    codes, names = words.astype("str").str.extract(r"^(\w+): ", expand=False).fillna("word").factorize()
+    return codes.astype(np.int32), names
 
 
 def merge_words(data: Data, counts: csr_array, by: str) -> Data:

@@ -1,0 +1,29 @@
+"""Bayesian maximum entropy (Berger, Della Pietra and Della Pietra, 1996): logistic regression on sparse features."""
+
+import jax.numpy as jnp
+import numpyro
+import numpyro.distributions as dist
+
+from par_ppl import Data, dims
+
+
+def maxent(data: Data, *, label: str = "label") -> None:
+    """Predict the column `label` from a corpus's words, which may be any features.
+
+    Each family of features learns how far to shrink its weights λ. Two classes need just one
+    column of weights, which speak for the second.
+    """
+    labels, classes = data.labels(label)
+    columns = 1 if classes == 2 else classes
+
+    with numpyro.plate("family", data.n_families):
+        scale = numpyro.sample("weight_scale", dist.HalfNormal(1.0))  # σ
+    bias = numpyro.sample("bias", dist.Normal(jnp.zeros(columns), 3.0).to_event(1), infer=dims(label))
+
+    with numpyro.plate("word", data.n_words):
+        prior = dist.Normal(jnp.zeros(columns), scale[data.family, None]).to_event(1)
+        weights = numpyro.sample("weights", prior, infer=dims(label))  # λ
+
+    with numpyro.plate("review", data.n_reviews):
+        logits = bias + data.linear(weights)
+        numpyro.sample("label", dist.Categorical(logits=jnp.pad(logits, ((0, 0), (classes - columns, 0)))), obs=labels)
