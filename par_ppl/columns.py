@@ -32,6 +32,7 @@ USUAL_NAMES = {
         "text",
         "reviewtext reviewbody reviewcontent",
         "review reviews body content comment comments feedback",
+        "sentence sentences",
     ],
 }
 ROLES = tuple(USUAL_NAMES)

@@ -6,18 +6,23 @@ import io
 import itertools
 import json
 import os
-import re
 import urllib.parse
 import urllib.request
 import zlib
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path, PurePath
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from par_ppl import columns
 from par_ppl.errors import InputError
+
+type Lines = Callable[[], Iterator[str]]
 
 DELIMITERS = ",\t;|"
 HEADER_WITHIN = 30  # lines; exports often have a title above the header
@@ -42,11 +47,22 @@ def read_reviews(
 
 def read_table(source: str | os.PathLike[str], named: Mapping[str, str | None], encoding: str) -> pd.DataFrame:
     """As `read_reviews`, but only the roles in `named` are looked for."""
+    [frame] = read_blocks(source, named, encoding)
+    return frame
+
+
+def read_blocks(
+    source: str | os.PathLike[str], named: Mapping[str, str | None], encoding: str, size: int | None = None
+) -> Iterator[pd.DataFrame]:
+    """As `read_table`, with at most `size` rows in memory at a time. Where only text is wanted, a .txt file is lines."""
     try:
-        frame = _parse(*_fetch(os.fspath(source)), named, encoding)
-        if frame.empty:
-            raise InputError("It has no rows.")
-        return columns.standardise(frame, named, roles=named)
+        with _opened(os.fspath(source)) as (file, suffix):
+            frames = _parse(file, suffix, named, encoding, size)
+            if (first := next(frames, None)) is None or first.empty:
+                raise InputError("It has no rows.")
+            for frame in itertools.chain([first], frames):
+                yield columns.standardise(frame, named, roles=named)
+        return
     except UnicodeError as error:
         problem = f"It is not {encoding} text ({error}). Give its --encoding, such as cp1252, cp949 or utf-16."
     except OSError as error:
@@ -56,45 +72,65 @@ def read_table(source: str | os.PathLike[str], named: Mapping[str, str | None], 
     raise InputError(f"Cannot read {source}. {problem}")
 
 
-def _fetch(source: str) -> tuple[bytes, str]:
-    """The uncompressed content, and the suffix that tells its format."""
-    if source.startswith(("http://", "https://")):
-        with urllib.request.urlopen(source, timeout=60) as response:
-            content, source = response.read(), urllib.parse.urlparse(source).path
-    else:
-        content = Path(source).expanduser().read_bytes()
-    name = PurePath(source.lower())
-    if name.suffix == ".gz":
-        return gzip.decompress(content), PurePath(name.stem).suffix
-    return content, name.suffix
+@contextmanager
+def _opened(source: str) -> Iterator[tuple[Any, str]]:
+    """The uncompressed content, as a file that can be read twice; and the suffix that tells its format."""
+    is_url = source.startswith(("http://", "https://"))
+    name = PurePath((urllib.parse.urlparse(source).path if is_url else source).lower())
+    with urllib.request.urlopen(source, timeout=60) if is_url else Path(source).expanduser().open("rb") as stream:
+        file = stream if stream.seekable() else io.BytesIO(stream.read())
+        yield (gzip.open(file), PurePath(name.stem).suffix) if name.suffix == ".gz" else (file, name.suffix)  # noqa: SIM115
 
 
-def _parse(content: bytes, suffix: str, named: Mapping[str, str | None], encoding: str) -> pd.DataFrame:
+def _parse(
+    file: Any, suffix: str, named: Mapping[str, str | None], encoding: str, size: int | None
+) -> Iterator[pd.DataFrame]:
     if suffix in (".parquet", ".pq"):
-        frame = pd.read_parquet(pa.BufferReader(content), dtype_backend="numpy_nullable")
-        return frame.reset_index(drop=not any(frame.index.names))
+        yield from _parse_parquet(file, size)
+        return
     if suffix not in (".csv", ".tsv", ".tab", ".txt", "", ".json", ".jsonl", ".ndjson"):
         raise InputError(f"{suffix} is not a known format. Use .csv, .tsv, .jsonl or .parquet.")
-    text = content.decode(encoding).removeprefix("\ufeff")
-    return _parse_json(text) if "json" in suffix else _parse_delimited(text, named)
+    text = io.TextIOWrapper(file, encoding, newline="")
+
+    def lines() -> Iterator[str]:
+        """From the start, at each call."""
+        text.seek(0)
+        return itertools.chain([text.readline().removeprefix("\ufeff")], text)
+
+    header = None
+    if "json" in suffix:
+        rows: Iterator[Any] = _json_records(lines)
+    elif suffix in (".txt", "") and named == {"text": None}:
+        header, rows = ["text"], ([line.rstrip("\r\n")] for line in lines() if line)
+    else:
+        rows = _delimited_rows(lines, named)
+        header = [name.strip() for name in next(rows, [])]
+    while block := list(itertools.islice(rows, size)):
+        yield pd.DataFrame(block, columns=header, dtype="str" if header else None)
 
 
-def _parse_json(text: str) -> pd.DataFrame:
+def _parse_parquet(file: Any, size: int | None) -> Iterator[pd.DataFrame]:
+    if size:
+        yield from (batch.to_pandas(ignore_metadata=True) for batch in pq.ParquetFile(file).iter_batches(size))
+    else:
+        frame = pd.read_parquet(file, dtype_backend="numpy_nullable")
+        yield frame.reset_index(drop=not any(frame.index.names))
+
+
+def _json_records(lines: Lines) -> Iterator[dict[str, object]]:
     """One object a line, or one array of objects."""
     # Numbers stay as typed: ids such as 1.10, or of 20 digits, would not survive as floats.
     decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).decode
-    is_array = re.match(r"\s*\[", text)
-    records = []
-    for number, line in enumerate([text] if is_array else io.StringIO(text, newline=None), 1):
+    is_array = next(filter(str.strip, lines()), "").lstrip().startswith("[")
+    for number, line in enumerate(["".join(lines())] if is_array else lines(), 1):
         if not line.strip():
             continue
         try:
-            found = decode(line) if is_array else [decode(line)]
-            records += [{key: _whole_characters(value) for key, value in record.items()} for record in found]
+            for record in decode(line) if is_array else [decode(line)]:
+                yield {key: _whole_characters(value) for key, value in record.items()}
         except (json.JSONDecodeError, AttributeError, RecursionError):
             where = "It is not an array of JSON objects" if is_array else f"Line {number} is not a JSON object"
             raise InputError(f"{where}. Each object must hold one whole review.") from None
-    return pd.DataFrame(records)
 
 
 def _whole_characters(value: object) -> object:
@@ -102,47 +138,41 @@ def _whole_characters(value: object) -> object:
     return value.encode(errors="replace").decode() if isinstance(value, str) and not value.isascii() else value
 
 
-def _parse_delimited(text: str, named: Mapping[str, str | None]) -> pd.DataFrame:
+def _delimited_rows(lines: Lines, named: Mapping[str, str | None]) -> Iterator[list[str]]:
+    """The header, then the rows. A header that repeats, as in files that were joined, is passed over."""
     csv.field_size_limit(2**31 - 1)
-    lines = io.StringIO(text, newline="").readlines()
-    start, delimiter = _find_header(lines[:HEADER_WITHIN], named)
+    start, delimiter = _find_header(list(itertools.islice(lines(), HEADER_WITHIN)), named)
+    quoting = csv.QUOTE_NONE if delimiter == "\t" and _is_unquoted(lines, start) else csv.QUOTE_MINIMAL
+    rows = _rows(lines(), start, delimiter, quoting)
+    for header in itertools.islice(rows, 1):
+        yield header
+        yield from (row for row in rows if row != header)
+
+
+def _is_unquoted(lines: Lines, start: int) -> bool:
+    """Many programs write TSV with no quoting. There a text that opens with a quotation mark would swallow lines."""
+    widths = Counter(line.count("\t") for line in itertools.islice(lines(), start, None) if line.strip())
     try:
-        rows = list(_rows(lines, start, delimiter, csv.QUOTE_MINIMAL))
+        return len(widths) == 1 and widths.total() > sum(1 for _ in _rows(lines(), start, "\t", csv.QUOTE_MINIMAL))
     except InputError:
-        if delimiter != "\t" or not _one_row_a_line(lines[start:]):
-            raise
-        rows = None
-    # Many programs write TSV with no quoting. There a text that opens with a quotation mark would
-    # swallow the lines after it.
-    if rows is None or (delimiter == "\t" and _one_row_a_line(lines[start:]) > len(rows)):
-        rows = list(_rows(lines, start, delimiter, csv.QUOTE_NONE))
-    if not rows:
-        return pd.DataFrame()
-    header = [name.strip() for name in rows[0]]
-    return pd.DataFrame([row for row in rows[1:] if row != rows[0]], columns=header, dtype="str")
-
-
-def _one_row_a_line(lines: list[str]) -> int:
-    """The number of lines with content if each has as many tabs as the first, or else 0."""
-    tabs = [line.count("\t") for line in lines if line.strip()]
-    return len(tabs) if len(set(tabs)) == 1 else 0
+        return True
 
 
 def _find_header(lines: list[str], named: Mapping[str, str | None]) -> tuple[int, str]:
-    """The first line that names two known columns, or else the first that has any delimiter."""
+    """The first line that names two known columns (or one, if no more is wanted), or else that has a delimiter."""
     candidates = []
     for (number, line), delimiter in itertools.product(enumerate(lines), DELIMITERS):
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        is_header = columns.count_recognised(cells, named) >= 2
-        candidates.append((not is_header, len(cells) < 2, number, -len(cells), delimiter))
-    _, _, number, _, delimiter = min(candidates, default=(0, 0, 0, 0, ","))
+        known = columns.count_recognised(cells, named)
+        candidates.append((known < 2, known < min(len(named), 2), len(cells) < 2, number, -len(cells), delimiter))
+    *_, number, _, delimiter = min(candidates, default=(0, 0, ","))
     return number, delimiter
 
 
-def _rows(lines: list[str], start: int, delimiter: str, quoting: int) -> Iterator[list[str]]:
+def _rows(lines: Iterable[str], start: int, delimiter: str, quoting: int) -> Iterator[list[str]]:
     """The header and each row that is not blank, all of one width."""
     dialect = {"delimiter": delimiter, "quoting": quoting, "skipinitialspace": True, "strict": True}
-    reader = csv.reader(lines[start:], **dialect)  # type: ignore[arg-type]
+    reader = csv.reader(itertools.islice(lines, start, None), **dialect)  # type: ignore[arg-type]
     width, line = 0, start + 1
     try:
         for row in reader:
