@@ -97,7 +97,7 @@ def tag_words(written: list[str], forms: list[str], names: frozenset[str]) -> li
     return tags[:-2]
 
 
-def _stems(form: str, suffix: str) -> Iterator[str]:
+def stems(form: str, suffix: str) -> Iterator[str]:
     """What `form` may be without `suffix`: big from bigger, nice from nicer, tasty from tastier."""
     stem = form.removesuffix(suffix)
     if stem != form and len(stem) > 2:
@@ -109,7 +109,7 @@ def _stems(form: str, suffix: str) -> Iterator[str]:
 
 
 def _is_graded(form: str, suffix: str) -> bool:
-    return any(lexicon().get(stem) == "JJ" for stem in _stems(form, suffix))
+    return any(lexicon().get(stem) == "JJ" for stem in stems(form, suffix))
 
 
 def _can_be_verb(form: str) -> bool:
@@ -134,7 +134,7 @@ def _guess(form: str) -> str:
         return "JJR"
     if form.endswith("iest") or _is_graded(form, "est"):
         return "JJS"
-    if form.endswith("y") and any(lexicon().get(stem) == "NN" for stem in _stems(form, "y")):
+    if form.endswith("y") and any(lexicon().get(stem) == "NN" for stem in stems(form, "y")):
         return "JJ"
     return next((tag for tag, suffixes in SUFFIXES.items() if form.endswith(suffixes)), "NN")
 
@@ -182,12 +182,12 @@ def _degree(forms: list[str], tags: list[str], at: int, head: int) -> str:
 def _as_verb(forms: list[str], tags: list[str], at: int, head: int) -> str:
     """The verb's tag that the neighbours call for, if they call for a verb."""
     after = tags[at + 1]
-    takes_object = after in ("DT", "PRP$", "PRP")
+    takes_object = after in ("DT", "PRP$", "PRP") and forms[at + 1] not in SUBJECTS
     if tags[at] == "NNS":
         if forms[head] in SINGULAR_SUBJECTS or forms[head] in ("this", "that"):
             return "VBZ"
         complement = takes_object or after in ("JJ", "JJR", "RBR") or forms[at + 1] in ("well", "much", "as")
-        return "VBZ" if tags[head] in ("NN", "NNP", "CD") and complement else ""
+        return "VBZ" if tags[head] in ("NN", "NNP", "CD") and complement and forms[at] != "times" else ""
     if tags[head] == "MD" or (forms[head] in DO and head < at - 1):
         return "VB"
     if tags[head] == "TO" and tags[head - 1] != "VBN" and not after.startswith("NN"):
