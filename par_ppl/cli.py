@@ -13,6 +13,7 @@ from typing import Any
 
 from par_ppl.errors import ConvergenceWarning, InputError, ModelError
 from par_ppl.settings import METHODS, Settings
+from par_ppl.tagging import DEFAULT_TAGGERS, TAGGERS
 from par_ppl.terminal import say
 
 FILE_HELP = "CSV, TSV, JSON lines or Parquet; a path or a URL"
@@ -117,7 +118,12 @@ def _add_fitting(parser: argparse.ArgumentParser, count: Callable[[str], Any], c
     for name in "chains", "warmup", "draws":
         nuts.add_argument(f"--{name}", type=int, metavar="N", help=f"default: {getattr(Settings, name)}")
     text = parser.add_argument_group("the text")
-    text.add_argument("--language", default="en", help="default: en")
+    text.add_argument("--language", choices=list(DEFAULT_TAGGERS), help="default: recognised from the texts")
+    korean = [name for name, language in TAGGERS.items() if language == "ko"]
+    text.add_argument("--tagger", choices=korean, help=f"for Korean; default: {DEFAULT_TAGGERS['ko']}")
+    text.add_argument("--dictionary", metavar="FILE", help="words or phrases to keep whole, one on a line")
+    text.add_argument("--stop-words", metavar="FILE", help="more words to drop, one on a line")
+    text.add_argument("--no-built-in-stop-words", action="store_true", help="drop only those of --stop-words")
     text.add_argument("--preset", choices=["default", "paper"], default="default", help="paper drops short reviews")
 
 

@@ -19,6 +19,7 @@ from par_ppl.corpus import usable_rows
 from par_ppl.errors import InputError
 from par_ppl.reading import read_table
 from par_ppl.terminal import say, visible
+from par_ppl.word_lists import read_word_list
 
 CACHE_BYTES = 2**28
 
@@ -93,7 +94,9 @@ def _to_fit(options: Namespace) -> tuple[Callable[..., Any], "pp.Corpus", dict[s
         raise InputError(f"--option is for the model's options, and {', '.join(taken)} is the fit's.")
     given = {name: getattr(options, name, None) for name in (*TOPIC_DIMS.values(), *accepted - {"model", "method"})}
     own |= {name: value for name, value in (given | {"fixed": dict(options.fix) or None}).items() if value is not None}
-    corpus = pp.Corpus.from_frame(_read(options), language=options.language, preset=options.preset)
+    text = {name: getattr(options, name) for name in ("language", "tagger", "preset")}
+    text |= {name: read_word_list(path) for name in ("dictionary", "stop_words") if (path := getattr(options, name))}
+    corpus = pp.Corpus.from_frame(_read(options), built_in_stop_words=not options.no_built_in_stop_words, **text)
     say(str(corpus))
     return model, corpus, own
 

@@ -11,8 +11,8 @@ from scipy.sparse import csr_array
 
 from par_ppl import columns
 from par_ppl.errors import InputError
-from par_ppl.reader import Reader
-from par_ppl.text import LANGUAGES, Tokens
+from par_ppl.reader import Reader, tidy_entries
+from par_ppl.text import Tokens
 
 NO_ID = "(none)"
 PRESETS: dict[str, dict[str, int]] = {
@@ -43,9 +43,12 @@ class Corpus:
         item: str | None = None,
         rating: str | None = None,
         text: str | None = None,
-        language: str = "en",
-        preset: str = "default",
+        language: str | None = None,
+        tagger: str | None = None,
+        dictionary: Iterable[str] | None = None,
         stop_words: Iterable[str] | None = None,
+        built_in_stop_words: bool = True,
+        preset: str = "default",
         min_reviews: int | None = None,
         min_words: int | None = None,
     ) -> "Corpus":
@@ -53,19 +56,23 @@ class Corpus:
 
         The preset "paper" sets those to 10 and 30. The default keeps every review, and asks 5
         reviews of a word (fewer where there are under 2,000 texts).
+
+        The language, "en" or "ko", is recognised unless it is given. Korean is read by `tagger`: "kiwi",
+        or KoNLPy's "komoran", "hannanum" or "okt". Each entry of `dictionary` is kept as one word.
+        `stop_words`, which may be inflected, add to the language's unless `built_in_stop_words` is false.
         """
-        for option, value, choices in ("language", language, LANGUAGES), ("preset", preset, PRESETS):
-            if value not in choices:
-                raise InputError(f"Unknown {option} {value!r}. Choose from: {', '.join(choices)}.")
-        if isinstance(stop_words, str):
-            raise InputError("stop_words takes a list of words, not one string.")
+        if preset not in PRESETS:
+            raise InputError(f"Unknown preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
+        stop_words, dictionary = tidy_entries("stop_words", stop_words), tidy_entries("dictionary", dictionary)
         named = {"user": user, "item": item, "rating": rating, "text": text}
         reviews, notes = usable_rows(columns.standardise(frame, named, required=columns.ROLES))
 
-        tokens = LANGUAGES[language].tokenize(reviews["text"])
+        reader, tokens = Reader.learn(reviews["text"], language, tagger, dictionary)
         repeated = _repeated(reviews["user"], tokens)
-        stop_words = LANGUAGES[language].stop_words if stop_words is None else map(str.lower, stop_words)
-        tokens = tokens.keep(~tokens.vocabulary.isin(list(stop_words))[tokens.words])
+        meant = reader.look_up(stop_words, tokens.vocabulary).values()
+        dropped = (reader.stop_words if built_in_stop_words else set()).union(*meant)
+        tokens = tokens.keep(~tokens.vocabulary.isin(list(dropped))[tokens.words])
+        notes["of your stop words were not found in the texts"] = sum(not words for words in meant)
 
         if min_reviews is None:
             n_texts = int(np.count_nonzero(tokens.lengths[~repeated]))
@@ -84,7 +91,7 @@ class Corpus:
         }
         tokens = tokens.keep(np.repeat(long & ~repeated, tokens.lengths))
         tokens = replace(tokens, text_offsets=tokens.text_offsets[np.append(long, True)])
-        return cls(reviews[long], tokens, Reader(language), _counted(notes))
+        return cls(reviews[long], tokens, reader, _counted(notes))
 
     @classmethod
     def from_tokens(cls, frame: pd.DataFrame, tokens: Iterable[Iterable[str]], *, min_reviews: int = 1) -> "Corpus":

@@ -1,10 +1,11 @@
 """Tables on standard output: for reading, or as CSV."""
 
 import sys
+import unicodedata
 
 import pandas as pd
 
-from par_ppl.terminal import visible
+from par_ppl.terminal import visible, width
 
 MOST_ROWS = 60
 
@@ -24,13 +25,20 @@ def write_csv(table: pd.DataFrame) -> None:
 
 
 def print_table(table: pd.DataFrame) -> None:
-    print(visible(table.head(MOST_ROWS).to_string(index=False, float_format="{:.3f}".format, na_rep="")))
+    shown = table.head(MOST_ROWS).rename(columns=_printable).map(_printable)
+    with pd.option_context("display.unicode.east_asian_width", True):
+        print(visible(shown.to_string(index=False, float_format="{:.3f}".format, na_rep="")))
     if len(table) > MOST_ROWS:
         print(f"... and {len(table) - MOST_ROWS:,} more rows. --csv writes them all.")
 
 
 def print_topics(topics: pd.DataFrame) -> None:
     """A line for each topic."""
-    width = topics["topic"].str.len().max()
+    widest = topics["topic"].map(width).max()
     for name, words in topics.groupby("topic", sort=False)["word"]:
-        print(visible(f"{name:{width}}  {' '.join(words)}"))
+        print(visible(f"{name}{' ' * (widest - width(name))}  {' '.join(words)}"))
+
+
+def _printable(cell: object) -> object:
+    """As it will be shown, so that its width is known: a decomposed syllable is one letter on the screen."""
+    return visible(unicodedata.normalize("NFC", cell)) if isinstance(cell, str) else cell

@@ -1,11 +1,10 @@
-"""Texts to words and sentences. A language is a tokeniser and a list of stop words."""
+"""Texts as coded words and sentences, and the tokeniser for English."""
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from importlib.resources import files
-from itertools import count
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, pairwise
 
 import numpy as np
 import pandas as pd
@@ -65,12 +64,6 @@ class Tokens:
         return Tokens(vocabulary, codes[words], before[self.text_offsets], sentences)
 
 
-@dataclass(frozen=True)
-class Language:
-    tokenize: Callable[[pd.Series], Tokens]
-    stop_words: frozenset[str]
-
-
 # Applied in order, to lower-case text with no white space. The result is words and full stops.
 ENGLISH_RULES = [
     (r"[\x{ad}\x{200b}-\x{200d}\x{2060}\x{feff}]", ""),  # invisible, inside words
@@ -84,11 +77,40 @@ ENGLISH_RULES = [
 ]
 
 
-def tokenize_english(texts: pd.Series) -> Tokens:
-    """Lower-case words of two or more characters, one of them a letter.
+def tokenize_english(texts: pd.Series, phrases: Sequence[str] = ()) -> Tokens:
+    """Lower-case words of two or more characters, one of them a letter. Each of `phrases` is one word: front_desk.
 
-    A sentence ends at a line break or any of `.!?`. Splitting at white space is many times faster
-    than a regular expression, so the rules run once for each distinct piece, not over the texts.
+    A sentence ends at a line break or any of `.!?`.
+    """
+    tokens = _words_and_stops(texts)
+    if phrases:
+        tokens = _with_phrases(tokens, _words_and_stops(pd.Series(phrases, dtype="str")))
+    is_word = pc.match_substring_regex(pa.array(tokens.vocabulary, pa.string()), r"\pL.|.\pL")
+    return tokens.keep(np.asarray(is_word, bool)[tokens.words])
+
+
+def _with_phrases(tokens: Tokens, phrases: Tokens) -> Tokens:
+    """The longest phrase at each place, within a sentence."""
+    tokens, phrases = (each.keep(~each.vocabulary.isin(["", "."])[each.words]) for each in (tokens, phrases))
+    codes = tokens.vocabulary.get_indexer(phrases.vocabulary)[phrases.words].tolist()
+    sought = {tuple(codes[a:b]) for a, b in pairwise(phrases.text_offsets) if b - a > 1 and -1 not in codes[a:b]}
+    new = {phrase: len(tokens.vocabulary) + number for number, phrase in enumerate(sought)}
+    words, kept, longest = tokens.words.copy(), np.ones(len(tokens.words), bool), max(map(len, new), default=0)
+    starts = np.flatnonzero(np.isin(words[:-1], [p[0] for p in new]) & np.isin(words[1:], [p[1] for p in new]))
+    ends = tokens.sentence_offsets[np.searchsorted(tokens.sentence_offsets, starts, "right")]
+    for start, end in zip(starts, np.minimum(ends, starts + longest), strict=True):
+        phrase = tuple(words[start:end].tolist()) if kept[start] else ()
+        while phrase and phrase not in new:
+            phrase = phrase[:-1]
+        if phrase:
+            words[start], kept[start + 1 : start + len(phrase)] = new[phrase], False
+    names = pd.Index(["_".join(tokens.vocabulary[list(phrase)]) for phrase in new], dtype="str")
+    return replace(tokens, vocabulary=tokens.vocabulary.append(names), words=words).keep(kept)
+
+
+def _words_and_stops(texts: pd.Series) -> Tokens:
+    """Splitting at white space is many times faster than a regular expression, so the rules run once
+    for each distinct piece, not over the texts.
     """
     pieces, piece_offsets, distinct = _split_at_white_space(texts)
     distinct = pc.utf8_lower(pc.utf8_normalize(pc.replace_substring(distinct, "´", "'"), "NFKC"))
@@ -105,8 +127,7 @@ def tokenize_english(texts: pd.Series) -> Tokens:
     vocabulary = pd.Index(encoded.dictionary, dtype="str")
     cuts = np.append(np.asarray(vocabulary == ".")[words], True)
     cuts[text_offsets] = True
-    is_word = pc.match_substring_regex(encoded.dictionary, r"\pL.|.\pL").to_numpy(zero_copy_only=False)
-    return Tokens(vocabulary, words, text_offsets, np.flatnonzero(cuts)).keep(is_word[words])
+    return Tokens(vocabulary, words, text_offsets, np.flatnonzero(cuts))
 
 
 def _split_at_white_space(texts: pd.Series) -> tuple[pa.Array, np.ndarray, pa.Array]:
@@ -119,10 +140,3 @@ def _split_at_white_space(texts: pd.Series) -> tuple[pa.Array, np.ndarray, pa.Ar
         blocks.append(pieces.flatten().dictionary_encode())
     joined = pa.chunked_array(blocks, pa.dictionary(pa.int32(), pa.string())).combine_chunks()
     return joined.indices, np.cumsum(np.concatenate(lengths)), joined.dictionary
-
-
-LANGUAGES = {
-    "en": Language(
-        tokenize_english, frozenset(files("par_ppl").joinpath("english_stop_words.txt").read_text().split())
-    ),
-}

@@ -5,7 +5,7 @@ import threading
 from itertools import pairwise
 
 from par_ppl.tagging.java import Analysis, JavaTagger
-from par_ppl.tagging.sejong import ending, particles
+from par_ppl.tagging.sejong import conjugated, ending, particles
 
 SEJONG = {
     "NC": "NNG", "NQ": "NNP", "NB": "NNB", "NP": "NP", "NN": "NR", "PV": "VV", "PA": "VA", "PX": "VX", "MM": "MM",
@@ -17,6 +17,7 @@ BY_FORM = {
     **{(form, "MA"): "MAJ" for form in ("그리고", "그러나", "하지만", "그런데", "그래서", "그렇지만", "근데")},
     ("아니", "PA"): "VCN",
 }
+UNSPLIT = re.compile("(..+?)(하[시고다지네]|해[요서도]|합니다?|했[가-힣]*)")  # an unknown word is taken for a noun
 MORPHEME = re.compile(r"([^\s+/]+)/([A-Z]+)")
 
 
@@ -43,6 +44,8 @@ class Hannanum(JavaTagger):
 
 
 def _sejong(form: str, tag: str) -> Analysis:
+    if tag == "NC" and (verb := UNSPLIT.fullmatch(form)):
+        return [(verb[1], "NNG"), *conjugated(verb[2], "하", "XSV")]
     if tag in ("JC", "JX"):
         return particles(form)
     if tag == "ET":

@@ -93,7 +93,7 @@ class JavaTagger(KoreanTagger):
         stand_ins = [_stand_in(before, token) for before, token in zip([None, *tokens], tokens, strict=False)]
         words = [noun + token.form for noun, token in zip(stand_ins, tokens, strict=True) if token.tag == "korean"]
         analyses = iter(self.analyse_words(words) if words else [])
-        morphemes = []
+        morphemes: list[Morpheme] = []
         for noun, token in zip(stand_ins, tokens, strict=True):
             morphemes += _placed(_less(next(analyses), noun), token) if token.tag == "korean" else [token]
         return morphemes
@@ -114,7 +114,8 @@ def _less(analysis: Analysis, noun: str) -> Analysis:
 
 def _placed(analysis: Analysis, word: Morpheme) -> list[Morpheme]:
     """A form that is spelt as written is placed exactly. A contracted one shares the syllable at which it starts."""
-    morphemes, at, last = [], 0, len(word.form) - 1
+    morphemes: list[Morpheme] = []
+    at, last = 0, len(word.form) - 1
     for form, tag in analysis or [(word.form, "NA")]:
         found = word.form.find(form, at, at + len(form) + 1)
         start = found if found >= 0 else min(at, last)

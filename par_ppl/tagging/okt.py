@@ -1,14 +1,10 @@
 """KoNLPy's Okt. It has few tags and leaves a verb whole, so stems and endings are told apart here."""
 
 import re
-import unicodedata
 from functools import lru_cache
-from itertools import takewhile
-from operator import eq
 
 from par_ppl.tagging.java import Analysis, JavaTagger
-from par_ppl.tagging.korean import KEYBOARD_JAMO
-from par_ppl.tagging.sejong import ending, particles
+from par_ppl.tagging.sejong import conjugated, particles
 
 SEJONG = {
     "Noun": "NNG", "Adverb": "MAG", "Determiner": "MM", "Modifier": "XPN", "Exclamation": "IC", "Conjunction": "MAJ",
@@ -29,9 +25,11 @@ NOT_NOUNS = {
 # Words that it has no entry for, or takes for others: their stems, and how they are written.
 MISREAD = [
     ("비하", "VV", re.compile("비[하해할했].*")),
+    ("하", "VV", re.compile("해[요서도]")),
+    ("되", "VV", re.compile("돼[요서도]?")),
     ("낫", "VA", re.compile("낫[다고지네겠].*|나[은을았].*")),
 ]
-STEMS = {"않": "VX", "싶": "VX", "아니": "VCN", "이": "VCP"}
+STEMS = {"않": "VX", "싶": "VX", "스럽": "XSA", "아니": "VCN", "이": "VCP"}
 TOKEN = re.compile(r"([가-힣]+)\((\w+)\*?(?:\(([가-힣]+)다\))?: (\d+)")
 COPULA = re.compile("(?:이[다고며지었에네라]|인데|입니|예요|였|다$|라서).*")
 
@@ -50,14 +48,16 @@ class Okt(JavaTagger):
         for form, tag, stem, offset in TOKEN.findall(self.okt.tokenize(" ".join(words)).mkString(" ")):
             analysis = analyses[owners[int(offset)]]
             if stem == "하" and analysis and analysis[-1][1] == "NNG":
-                analysis += _conjugated(form, stem, "XSV")
+                analysis += conjugated(form, stem, "XSV")
             else:
                 analysis += _sejong(form, tag, stem)
         return [_corrected(word) or analysis for word, analysis in zip(words, analyses, strict=True)]
 
 
 def _corrected(word: str) -> Analysis:
-    return next((_conjugated(word, stem, tag) for stem, tag, written in MISREAD if written.fullmatch(word)), [])
+    if word in NOT_NOUNS:
+        return [(word, NOT_NOUNS[word])]
+    return next((conjugated(word, stem, tag) for stem, tag, written in MISREAD if written.fullmatch(word)), [])
 
 
 @lru_cache(maxsize=2**14)
@@ -65,20 +65,8 @@ def _sejong(form: str, tag: str, stem: str) -> Analysis:
     if tag in ("Verb", "Adjective"):
         stem, kind = stem or form, tag[0]
         if len(stem) > 2 and stem.endswith("하") and form.startswith(stem[:-1]):
-            return [(stem[:-1], "NNG"), *_conjugated(form[len(stem) - 1 :], "하", f"XS{kind}")]
-        return _conjugated(form, stem, STEMS.get(stem, f"V{kind}"))
+            return [(stem[:-1], "NNG"), *conjugated(form[len(stem) - 1 :], "하", f"XS{kind}")]
+        return conjugated(form, stem, STEMS.get(stem, f"V{kind}"))
     if tag == "Josa":
-        return _conjugated(form, "이", "VCP") if COPULA.fullmatch(form) else particles(form)
+        return conjugated(form, "이", "VCP") if COPULA.fullmatch(form) else particles(form)
     return [(form, NOT_NOUNS[form] if tag == "Noun" and form in NOT_NOUNS else SEJONG.get(tag, "NA"))]
-
-
-def _conjugated(form: str, stem: str, tag: str) -> Analysis:
-    """The ending is what is left of the word, letter by letter, after what it shares with the stem."""
-    letters = unicodedata.normalize("NFD", form)
-    shared = takewhile(bool, map(eq, letters, unicodedata.normalize("NFD", stem)))
-    rest = letters[sum(shared) :]
-    rest = re.sub("^(?:[\u1161-\u1175]|(?=\u11bb))", "\u110b\u1165", rest)  # 예뻐 and 갔 have 어 and 었
-    rest = unicodedata.normalize("NFC", rest).translate(KEYBOARD_JAMO)
-    before_last = rest[: len(rest) - len(rest.lstrip("었았겠"))]
-    rest = rest[len(before_last) :]
-    return [(stem, tag), *((part, "EP") for part in before_last), *([ending(rest)] if rest else [])]

@@ -1,5 +1,12 @@
 """Sejong tags for the particles and endings that Hannanum and Okt tag only coarsely."""
 
+import re
+import unicodedata
+from itertools import takewhile
+from operator import eq
+
+from par_ppl.tagging.korean import KEYBOARD_JAMO
+
 PARTICLES = {
     form: tag
     for tag, forms in {
@@ -24,3 +31,15 @@ def particles(form: str) -> list[tuple[str, str]]:
 
 def ending(form: str) -> tuple[str, str]:
     return form, ENDINGS.get(form, "EF" if form[-1] in "다요죠" else "EC")
+
+
+def conjugated(form: str, stem: str, tag: str) -> list[tuple[str, str]]:
+    """The ending is what is left of the word, letter by letter, after what it shares with the stem."""
+    letters = unicodedata.normalize("NFD", form)
+    shared = takewhile(bool, map(eq, letters, unicodedata.normalize("NFD", stem)))
+    rest = letters[sum(shared) :]
+    rest = re.sub("^(?:[\u1161-\u1175]|(?=\u11bb))", "\u110b\u1165", rest)  # 예뻐 and 갔 have 어 and 었
+    rest = unicodedata.normalize("NFC", rest).translate(KEYBOARD_JAMO)
+    before_last = rest[: len(rest) - len(rest.lstrip("었았겠"))]
+    rest = rest[len(before_last) :]
+    return [(stem, tag), *((part, "EP") for part in before_last), *([ending(rest)] if rest else [])]
