@@ -12,7 +12,7 @@ def splits(folder, name):
 
 def rmse(folder):
     """With no options, fitted on `train` and scored on `test`."""
-    for name in "instruments", "yelp", "beer", "hotels":
+    for name in "instruments", "yelp", "beer", "hotels", "cafes_ko", "cosmetics_ko", "movies_ko":
         train, test = splits(folder, name)
         corpus = pp.Corpus.from_frame(train)
 

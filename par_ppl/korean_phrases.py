@@ -33,6 +33,7 @@ BY_FORM = {
         ("a", ["MAG"], "전혀 별로 너무 잘 거의 정말 진짜 좀 더 딱히 그닥 그다지 아예 절대 절대로 많이 도 넘 완전 영"),
         ("a", ["N"], "하나"),
         ("j", ["J"], "이 가 을 를 은 는 ㄴ 도 만 조차"),
+        ("j", ["XSN"], "이"),
         ("e", ["EC"], "어 고 게"),
         ("J", ["E"], "지 진 지는 지도 지가 질 치"),
         ("K", ["E"], "거나"),
@@ -102,7 +103,11 @@ def find_phrases(morphemes: list[Morpheme]) -> list[Phrase]:
             ending = _ending(found, morphemes, parts[-1].form)
         elif found["verb"]:
             stem = "".join(morpheme.form for morpheme in morphemes[slice(*found.span("verb"))])
-            parts, ending = (Part(stem, False, True, False),), "다"
+            has_ending = any(
+                morpheme.tag[0] == "E" for morpheme in morphemes[found.end("verb") : found.end("verb") + 1]
+            )
+            # With no ending, it is a noun that is spelt like a stem: 비추.
+            parts, ending = (Part(stem, False, True, False),), "다" if has_ending or len(stem) == 1 else ""
         else:
             adverb = morphemes[found.start("adverb")].form
             parts, ending = (Part(adverb, False, len(adverb) > 1, False),), ""

@@ -9,7 +9,16 @@ from itertools import islice
 from par_ppl.errors import InputError
 from par_ppl.tagging.morphemes import Morpheme, Sentence, Tagger
 
-__all__ = ["DEFAULT_TAGGERS", "TAGGERS", "Morpheme", "Sentence", "Tagger", "get_tagger", "recognise_language"]
+__all__ = [
+    "DEFAULT_TAGGERS",
+    "TAGGERS",
+    "Morpheme",
+    "Sentence",
+    "Tagger",
+    "choose_tagger",
+    "get_tagger",
+    "recognise_language",
+]
 
 TAGGERS = {"kiwi": "ko", "komoran": "ko", "hannanum": "ko", "okt": "ko", "english": "en"}
 DEFAULT_TAGGERS = {"ko": "kiwi", "en": "english"}
@@ -35,6 +44,16 @@ def get_tagger(name: str, dictionary: Iterable[str] = ()) -> Tagger:
 def _tagger(name: str, dictionary: tuple[str, ...]) -> Tagger:
     kind = getattr(import_module(f"{__name__}.{name}"), name.capitalize())
     return kind(dictionary) if dictionary else kind()
+
+
+def choose_tagger(texts: Iterable[str], tagger: str | None, language: str | None) -> str:
+    """The one named; or the default for the language, which is recognised from the texts unless it is given."""
+    for option, value, choices in ("language", language, DEFAULT_TAGGERS), ("tagger", tagger, TAGGERS):
+        if value is not None and value not in choices:
+            raise InputError(f"Unknown {option} {value!r}. Choose from: {', '.join(choices)}.")
+    if tagger and language not in (None, TAGGERS[tagger]):
+        raise InputError(f"The tagger {tagger!r} reads the language {TAGGERS[tagger]!r}, not {language!r}.")
+    return tagger or DEFAULT_TAGGERS[language or recognise_language(texts)]
 
 
 def recognise_language(texts: Iterable[str]) -> str:

@@ -72,8 +72,10 @@ class JavaTagger(KoreanTagger):
     def __init__(self, dictionary: tuple[str, ...] = ()) -> None:
         super().__init__(dictionary)
         self.konlpy, self.java_class = start_konlpy()
-        entries = "|".join(map(re.escape, sorted(self.dictionary, key=len, reverse=True)))
-        self.token = re.compile(rf"(?P<NNP>{entries})|{TOKEN.pattern}") if entries else TOKEN
+        # Entries are matched by their letters alone, and one syllable starts too many other words.
+        longest_first = sorted((entry for entry in self.dictionary if len(entry) > 1), key=len, reverse=True)
+        entries = "|".join(map(re.escape, longest_first))
+        self.token = re.compile(rf"(?P<NNP>{entries})(?![A-Za-z])|{TOKEN.pattern}") if entries else TOKEN
 
     @abstractmethod
     def analyse_words(self, words: list[str]) -> list[Analysis]:

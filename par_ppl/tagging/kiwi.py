@@ -12,7 +12,7 @@ from par_ppl.tagging.korean import KoreanTagger, Span, cut
 from par_ppl.tagging.morphemes import Morpheme
 
 LONGEST = 4000  # characters; the time grows faster than the length where there are no spaces
-DICTIONARY_SCORE = 5.0  # added to an entry's log-probability, so that it beats its own parts
+PHRASE_SCORE = 5.0  # for each space in a dictionary's entry; any bonus for a single word would let 배 break up 배송
 STARTED_BY_A_WORKER, MOST_AHEAD = 16, 2048  # pieces
 MATCH = kiwipiepy.Match.ALL & ~kiwipiepy.Match.HASHTAG  # a hashtag's words are tagged
 SEJONG = {
@@ -34,7 +34,7 @@ class Kiwi(KoreanTagger):
         # The dictionary of names of several words takes half the time to load, and swallows phrases that are titles.
         self.kiwi = kiwipiepy.Kiwi(num_workers=self.workers, load_multi_dict=False)
         for entry in self.dictionary:
-            self.kiwi.add_user_word(entry, "NNP", DICTIONARY_SCORE * len(entry.split()))
+            self.kiwi.add_user_word(entry, "NNP", PHRASE_SCORE * entry.count(" "))
 
     def pieces(self, text: str) -> Iterable[Span]:
         return cut(text, 0, len(text), LONGEST)
@@ -54,12 +54,19 @@ class Kiwi(KoreanTagger):
 
 
 def _sentences(tokens: list[Any]) -> list[list[Morpheme]]:
-    sentences: dict[int, list[Morpheme]] = {}
+    sentences: list[list[Morpheme]] = []
+    morphemes: list[Morpheme]
+    position = None
     new, sejong = tuple.__new__, SEJONG.get  # a NamedTuple's own constructor would double this loop's time
     for token in tokens:
         tag, (start, end) = token.tag, token.span
-        if start == end:  # not written, as the copula of 나무다: it shares the syllable before it
-            start, end = max(start - 1, 0), max(end, 1)
-        morpheme = new(Morpheme, (token.form, sejong(tag, tag), start, end))
-        sentences.setdefault(token.sent_position, []).append(morpheme)
-    return list(sentences.values())
+        if token.sent_position != position:
+            position = token.sent_position
+            sentences.append(morphemes := [])
+        if start == end:  # not written, as the copula of 나무다: it shares a neighbour's syllable
+            start, end = (morphemes[-1].end - 1, morphemes[-1].end) if morphemes else (start, end + 1)
+        if tag == "XSV" and morphemes and morphemes[-1].form == "비" and token.form == "하":  # Kiwi splits it at times
+            morphemes[-1] = Morpheme("비하", "VV", morphemes[-1].start, end)
+        else:
+            morphemes.append(new(Morpheme, (token.form, sejong(tag, tag), start, end)))
+    return sentences

@@ -16,7 +16,7 @@ LINE_BREAK = re.compile("[\r\x0b\x0c\x85\u2028\u2029]")
 # Controls, unusual spaces, Hangul fillers and lone surrogates.
 BLANK = re.compile("[\0-\t\x0e-\x1f\x7f-\xa0\u1680\u2000-\u200a\u202f\u205f\u3000\u3164\ud800-\udfff\ufffe\uffff]")
 INVISIBLE = "\xad\u200b\u200c\u200e\u200f\u2060\ufeff"
-UNUSUAL = re.compile(f"{LINE_BREAK.pattern[:-1]}{BLANK.pattern[1:-1]}{INVISIBLE}]")
+UNUSUAL = re.compile(f"{LINE_BREAK.pattern[:-1]}{BLANK.pattern[1:-1]}{INVISIBLE}\u1100-\u11ff]")
 # A character, and what NFC may compose with it: marks, and a syllable's vowel and final.
 CLUSTER = re.compile(f"[^{INVISIBLE}][\u0300-\u036f\u1160-\u11ff\u3099\u309a]{{0,8}}")
 KEYBOARD_JAMO = {
@@ -39,8 +39,13 @@ def clean(text: str) -> Cleaned:
         text = BLANK.sub(" ", LINE_BREAK.sub("\n", text.replace("\r\n", " \n")))
     if unicodedata.is_normalized("NFC", text) and not UNUSUAL.search(text):
         return Cleaned(text, None)
-    clusters = [(unicodedata.normalize("NFC", found[0]), found.span()) for found in CLUSTER.finditer(text)]
-    return Cleaned("".join(part for part, _ in clusters), [span for part, span in clusters for _ in part])
+    parts, origins = [], []
+    for found in CLUSTER.finditer(text):
+        parts.append(part := unicodedata.normalize("NFC", found[0]))
+        start, end = found.span()
+        left_over = [(max(at, start), max(at, start) + 1) for at in range(end - len(part) + 1, end)]
+        origins += [(start, max(end - len(left_over), start + 1)), *left_over]
+    return Cleaned("".join(parts).translate(KEYBOARD_JAMO), origins)
 
 
 def cut(text: str, start: int, end: int, longest: int) -> Iterator[Span]:

@@ -42,4 +42,4 @@ def conjugated(form: str, stem: str, tag: str) -> list[tuple[str, str]]:
     rest = unicodedata.normalize("NFC", rest).translate(KEYBOARD_JAMO)
     before_last = rest[: len(rest) - len(rest.lstrip("었았겠"))]
     rest = rest[len(before_last) :]
-    return [(stem, tag), *((part, "EP") for part in before_last), *([ending(rest)] if rest else [])]
+    return [(stem, tag), *((part, "EP") for part in before_last), ending(rest or "어")]
