@@ -1,7 +1,10 @@
 """KoNLPy's Komoran, whose tags are Sejong's already."""
 
+import re
+
 from par_ppl.tagging.java import Analysis, JavaTagger
-from par_ppl.tagging.korean import KEYBOARD_JAMO
+
+TOKEN = re.compile(r"morph=([^,.]+)\.?, pos=(\w+), beginIndex=(\d+)")
 
 
 class Komoran(JavaTagger):
@@ -16,9 +19,9 @@ class Komoran(JavaTagger):
         sentence = " ".join(words) + "."
         owners = [number for number, word in enumerate(words) for _ in range(len(word) + 1)]
         analyses: list[Analysis] = [[] for _ in words]
-        for token in self.komoran.analyze(sentence).getTokenList():
-            form, tag = token.getMorph().translate(KEYBOARD_JAMO).rstrip("."), token.getPos()
-            owner = owners[min(token.getBeginIndex(), len(owners) - 1)]
-            for analysis, part in zip(analyses[owner:], form.split(), strict=False):  # a name may have several words
-                analysis.append((part, tag))
+        tokens = self.komoran.analyze(sentence).getTokenList().toString()  # one call to Java, not four for each token
+        for form, tag, start in TOKEN.findall(tokens):
+            owner = owners[min(int(start), len(owners) - 1)]
+            for number, part in enumerate(form.split(), owner):  # a name may have several words
+                analyses[min(number, len(words) - 1)].append((part, tag))
         return analyses
