@@ -23,6 +23,7 @@ from jax.flatten_util import ravel_pytree
 from numpyro.infer.hmc import HMCState, hmc
 
 from par_ppl.data import Data
+from par_ppl.devices import choose_device, full_precision
 from par_ppl.errors import SlowWarning
 from par_ppl.inference import coordinates, loop
 from par_ppl.inference.shared import joint_frame
@@ -62,7 +63,8 @@ def announce(program: Program, start: Posterior, block: list[str], data: Data, s
             terms = jax.block_until_ready(_terms_and_gradient(program, target, position, data))[1]
             seconds.append(time.perf_counter() - began)
     finite_sums(program, terms, "log density")
-    iterations = (settings.warmup + settings.draws) * math.ceil(settings.chains / joblib.cpu_count())
+    at_once = joblib.cpu_count() if choose_device()[0].platform == "cpu" else 1  # chains take turns on a GPU
+    iterations = (settings.warmup + settings.draws) * math.ceil(settings.chains / at_once)
     expected = min(seconds) * min(12 * position.size**0.25, 2**TREE_DEPTH) * iterations
     if expected > LONG:
         warnings.warn(
@@ -91,7 +93,7 @@ def sample(
 
     def extend(chain: int, state: HMCState, count: int) -> HMCState:
         """Until there is a draw to keep, the latest stands in, so that Ctrl-C leaves something."""
-        with jax.enable_x64(), jax.default_device(device):  # both are set for each thread
+        with jax.enable_x64(), jax.default_device(device), full_precision():  # all are set for each thread
             for _ in range(count):
                 state, record = _step(program, warmup, targets[chain], state, data)
                 if (number := int(state.i) - warmup) <= thin:

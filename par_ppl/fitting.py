@@ -11,6 +11,7 @@ import optax
 
 from par_ppl import methods, models
 from par_ppl.corpus import Corpus
+from par_ppl.devices import choose_device, full_precision
 from par_ppl.encoding import Encoding
 from par_ppl.errors import ConvergenceWarning, InputError
 from par_ppl.inspection import inspect
@@ -62,7 +63,7 @@ def fit(
         sites: For NUTS, the sites to sample; the others are held at the MAP. "rating" stands for all
             that the words do not depend on.
         chains, warmup, draws: For NUTS; 4, 300 and 500.
-        device: "cpu" or "gpu". By default, a GPU if JAX sees one.
+        device: "cpu" or "gpu". By default JAX's own, which is a GPU if it sees one.
         kernel: "numba" or "xla". By default, the faster on the device.
     """
     how = {"optimizer": optimizer, "max_steps": max_steps, "tolerance": tolerance, "fixed": fixed, "guide": guide}
@@ -109,7 +110,7 @@ class Recipe(NamedTuple):
 
 
 def solve(model: Model | None, problem: Problem, method: str, settings: Settings, notes: dict[str, int]) -> Fit:
-    with jax.default_device(choose_device(settings.device, settings.kernel)[0]):
+    with jax.default_device(choose_device(settings.device, settings.kernel)[0]), full_precision():
         outcome = methods.BY_NAME[method](problem, settings)
     return Fit(
         model_name=problem.built_in or name_of(model),
@@ -144,7 +145,7 @@ def warn_unless_converged(fit: Fit) -> None:
 
 def problem_of(fit: Fit) -> Problem:
     built_in = fit.model_name if fit.built_in else None
-    return Problem(program_of(fit), fit.options, fit.encoding, fit.rows, choose_device(None, None)[1], built_in)
+    return Problem(program_of(fit), fit.options, fit.encoding, fit.rows, choose_device()[1], built_in)
 
 
 def recipe_of(fit: Fit) -> Recipe:
@@ -185,18 +186,3 @@ def _is_built_in(model: Model) -> bool:
 
 def _families(program: Program) -> dict[str, str]:
     return {name: site.family for name, site in program.sites.items() if site.role != "deterministic"}
-
-
-def choose_device(name: str | None, kernel: Lowering | None) -> tuple[Any, Lowering]:
-    if name not in (None, "cpu", "gpu") or kernel not in (None, "numba", "xla"):
-        raise InputError("device must be 'cpu' or 'gpu', and kernel 'numba' or 'xla'.")
-    try:
-        device = jax.devices(name or ("cpu" if kernel == "numba" else None))[0]
-    except RuntimeError:
-        raise InputError(
-            f"JAX finds no {str(name).upper()} here. An NVIDIA GPU needs its driver and the cuda extra: "
-            'pip install ".[cuda]" in the project\'s folder. Or use the device cpu.'
-        ) from None
-    if kernel == "numba" and device.platform != "cpu":
-        raise InputError("The numba kernel runs on the CPU only. Use kernel 'xla', or the device cpu.")
-    return device, kernel or ("numba" if device.platform == "cpu" else "xla")
