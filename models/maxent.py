@@ -1,5 +1,7 @@
 """Bayesian maximum entropy (Berger, Della Pietra and Della Pietra, 1996): logistic regression on sparse features."""
 
+from collections.abc import Sequence
+
 import jax.numpy as jnp
 import numpyro
 import numpyro.distributions as dist
@@ -7,11 +9,12 @@ import numpyro.distributions as dist
 from par_ppl import Data, dims
 
 
-def maxent(data: Data, *, label: str = "label") -> None:
+def maxent(data: Data, *, label: str = "label", offsets: Sequence[str] = ()) -> None:
     """Predict the column `label` from a corpus's words, which may be any features.
 
     Each family of features learns how far to shrink its weights λ. Two classes need just one
-    column of weights, which speak for the second.
+    column of weights, which speak for the second. `offsets` names a column of logits for each class,
+    such as another classifier's, which this one then corrects.
     """
     labels, classes = data.labels(label)
     columns = 1 if classes == 2 else classes
@@ -25,5 +28,7 @@ def maxent(data: Data, *, label: str = "label") -> None:
         weights = numpyro.sample("weights", prior, infer=dims(label))  # λ
 
     with numpyro.plate("review", data.n_reviews):
-        logits = bias + data.linear(weights)
-        numpyro.sample("label", dist.Categorical(logits=jnp.pad(logits, ((0, 0), (classes - columns, 0)))), obs=labels)
+        logits = jnp.pad(bias + data.linear(weights), ((0, 0), (classes - columns, 0)))
+        if offsets:
+            logits += jnp.stack([data.number(column, raw=True) for column in offsets], -1)
+        numpyro.sample("label", dist.Categorical(logits=logits), obs=labels)

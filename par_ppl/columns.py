@@ -56,7 +56,10 @@ def standardise(
     required: Iterable[str] = (),
     roles: Iterable[str] = ROLES,
 ) -> pd.DataFrame:
-    """Rename the columns that have a role to `user`, `item`, `rating` and `text`, and set their types."""
+    """Rename the columns that have a role to `user`, `item`, `rating` and `text`, and set their types.
+
+    Any other role, such as `label`, has no usual name but its own.
+    """
     named = {role: name for role, name in (named or {}).items() if name is not None}
     found = {role: named_column(frame, role, name) for role, name in named.items()}
     if len(set(found.values())) < len(found):
@@ -76,13 +79,13 @@ def standardise(
         for column in free
         if column not in found.values() and _plain(column) in _names_down_to(role)
     }
-    convert = {"user": as_labels, "item": as_labels, "rating": as_numbers, "text": _as_text}
-    converted = {role: convert[role](frame[column]) for role, column in found.items()}
+    convert = {"rating": as_numbers, "text": _as_text}
+    converted = {role: convert.get(role, as_labels)(frame[column]) for role, column in found.items()}
     return frame.rename(columns={column: role for role, column in found.items()} | rivals).assign(**converted)
 
 
 def _names_down_to(role: str) -> list[str]:
-    groups = USUAL_NAMES[role]
+    groups = USUAL_NAMES.get(role, [role])
     return " ".join(groups[: groups.index(role) + 1]).split()
 
 
@@ -95,7 +98,7 @@ def named_column(frame: pd.DataFrame, role: str, name: str) -> str:
 
 
 def _usual_column(columns: list[str], role: str) -> str | None:
-    for group in USUAL_NAMES[role]:
+    for group in USUAL_NAMES.get(role, [role]):
         matches = [column for column in columns if _plain(column) in group.split()]
         if len(matches) > 1:
             advice = _how_to_name(role) if len(set(matches)) > 1 else "Rename all but one."

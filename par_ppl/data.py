@@ -73,9 +73,9 @@ class Data:
     def sizes(self) -> dict[str, int]:
         return dict(zip(PADDED, (self.n_users, self.n_items, self.n_reviews, self.n_words), strict=True))
 
-    def number(self, column: str) -> Float[Array, " review"]:
-        """A column of numbers or dates, with mean 0 and standard deviation 1; 0 where missing."""
-        return self._covariate(column, "number")[0]
+    def number(self, column: str, *, raw: bool = False) -> Float[Array, " review"]:
+        """A column of numbers or dates, with mean 0 and standard deviation 1 unless `raw`; 0 where missing."""
+        return self._covariate(column, "raw" if raw else "number")[0]
 
     def category(self, column: str) -> tuple[Int[Array, " review"], int]:
         """Each review's category, and how many there are. The last is for those not seen in fitting."""
@@ -130,10 +130,10 @@ def build(
     real = encoding.sizes | {"review": len(rows), "token": int(rows.counts.data.sum(dtype=np.int64))}
     size = {dim: padded_size(n) for dim, n in real.items()} | {dim: max(n, 1) for dim, n in (sizes or {}).items()}
 
-    family, families = _families(encoding.labels["word"])
+    family, families = encoding.families
 
-    def pad(values: Any, fill: Any = 0) -> Any:
-        return np.pad(values, (0, size["review"] - len(rows)), constant_values=fill)
+    def pad(values: Any, fill: Any = 0, along: str = "review") -> Any:
+        return np.pad(values, (0, size[along] - len(values)), constant_values=fill)
 
     def scalar(value: float, dtype: type) -> Any:
         return np.array(value, dtype)
@@ -145,7 +145,7 @@ def build(
         rated=pad(rows.rated),
         weight=pad(np.full(len(rows), weight)),
         words=_bag(rows.counts, size["review"], size["token"], lowering),
-        family=np.pad(family[: size["word"]], (0, max(size["word"] - len(family), 0))),
+        family=pad(family[: size["word"]], along="word"),
         covariates={key: pad(values) for key, values in rows.covariates.items()},
         rating_mean=scalar(encoding.rating_mean, float),
         rating_sd=scalar(encoding.rating_sd, float),
@@ -160,11 +160,6 @@ def build(
         suggested_topics=encoding.suggested_topics,
         n_labels=tuple((c.key, len(c.labels)) for c in encoding.covariates),
     )
-
-
-def _families(words: Any) -> Any:
-    codes, names = words.astype("str").str.extract(r"^(\w+): ", expand=False).fillna("word").factorize()
-    return codes.astype(np.int32), names
 
 
 def merge_words(data: Data, counts: csr_array, by: str) -> Data:

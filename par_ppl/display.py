@@ -14,14 +14,14 @@ MOST_ROWS = 60
 FORMULA = r"[=@]|[+-].*[^\w.-]"
 
 
-def write_csv(table: pd.DataFrame) -> None:
+def write_csv(table: pd.DataFrame, *, header: bool = True) -> None:
     table = table.copy()
     for name in table.select_dtypes("str"):
         cells = table[name].fillna("")
         if sys.stdout.isatty():
             cells = cells.map(visible)
         table[name] = cells.mask(cells.str.match(f"(?s){FORMULA}"), "'" + cells)
-    table.to_csv(sys.stdout, index=False, lineterminator="\n", float_format="%.7g")
+    table.to_csv(sys.stdout, index=False, header=header, lineterminator="\n", float_format="%.7g")
 
 
 def print_table(table: pd.DataFrame) -> None:

@@ -1,10 +1,13 @@
 """How a corpus's labels and covariates map to numbers. A fit keeps this, to read new rows alike."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from par_ppl import columns
@@ -13,7 +16,7 @@ from par_ppl.corpus import Corpus
 from par_ppl.errors import InputError
 from par_ppl.reader import Reader
 
-type Kind = Literal["number", "category", "labels", "levels"]
+type Kind = Literal["number", "raw", "category", "labels", "levels"]
 
 MOST_LEVELS = 101
 MISSING, UNSEEN = "(missing)", "(unseen)"
@@ -21,7 +24,7 @@ MISSING, UNSEEN = "(missing)", "(unseen)"
 
 @dataclass(frozen=True)
 class Covariate:
-    """A column that a model asked for: a standardised number or date, a category, or rating levels.
+    """A column that a model asked for: a number or date, standardised or raw, a category, or rating levels.
 
     Labels are a category that the model observes, so that every review must have one of those that were fitted.
     """
@@ -49,6 +52,8 @@ class Covariate:
             if not 2 <= len(levels) <= MOST_LEVELS:
                 raise InputError(f"An ordinal rating needs 2 to {MOST_LEVELS} distinct values, not {len(levels):,}.")
             return cls(column, kind, levels)
+        if kind == "raw":
+            return cls(column, kind)
         is_date = bool(cells.astype("str").str.match(r"\s*\d+[-/]\d+[-/]\d+").any())
         numbers = _as_days(cells) if is_date else columns.as_numbers(cells)
         return cls(column, kind, [], is_date, *_mean_and_sd(numbers))
@@ -59,7 +64,7 @@ class Covariate:
 
     def encode(self, reviews: pd.DataFrame) -> np.ndarray:
         cells = _cells(reviews, self.column)
-        if self.kind == "number":
+        if self.kind in ("number", "raw"):
             numbers = _as_days(cells) if self.is_date else columns.as_numbers(cells)
             return ((numbers - self.mean) / self.sd).fillna(0).to_numpy(float)
         if self.kind == "category":
@@ -119,6 +124,10 @@ class Encoding:
     def sizes(self) -> dict[str, int]:
         return {dim: len(labels) for dim, labels in self.labels.items()}
 
+    @cached_property
+    def families(self) -> tuple[np.ndarray, pd.Index]:
+        return families_of(self.labels["word"])
+
     def encode(self, reviews: pd.DataFrame, counts: csr_array | None = None) -> Rows:
         """Without `counts`, the rows have no words."""
         user, item = (self.labels[side].get_indexer(reviews[side]).astype(np.int32) for side in ("user", "item"))
@@ -141,9 +150,12 @@ class Encoding:
         """For any axis of a site."""
         if dim in self.labels:
             return self.labels[dim]
+        if dim == "family" and len(self.families[1]) == size:
+            return self.families[1]
         for covariate in self.covariates:
-            if covariate.column == dim and len(covariate.labels) == size:
-                return pd.Index(covariate.labels)
+            # Of two classes, the second alone may have weights.
+            if covariate.column == dim and len(covariate.labels) - size in (0, covariate.kind == "labels"):
+                return pd.Index(covariate.labels[-size:])
         return pd.Index([f"{dim}_{n}" for n in range(size)] if dim in TOPIC_DIMS else range(size))
 
     def is_stepped(self, ratings: np.ndarray) -> bool:
@@ -162,6 +174,13 @@ class Encoding:
 
     def with_covariate(self, reviews: pd.DataFrame, column: str, kind: Kind) -> "Encoding":
         return replace(self, covariates=(*self.covariates, Covariate.learn(reviews, column, kind)))
+
+
+def families_of(words: pd.Index) -> tuple[np.ndarray, pd.Index]:
+    """Each word's family, and their names. "pair: a b" is in the family "pair", and a plain word in "word"."""
+    prefixes = pc.struct_field(pc.extract_regex(pa.array(words.astype("str"), pa.string()), r"^(?P<family>\w+): "), 0)
+    codes, names = pd.Series(prefixes, dtype="str").fillna("word").factorize()
+    return codes.astype(np.int32), names
 
 
 def labels_of_rows(reviews: pd.DataFrame) -> dict[str, pd.Index]:

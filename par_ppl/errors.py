@@ -15,3 +15,7 @@ class ConvergenceWarning(UserWarning):
 
 class SlowWarning(UserWarning):
     """A run is expected to take hours."""
+
+
+class OverlapWarning(UserWarning):
+    """Sentences that were meant for testing had been trained on."""

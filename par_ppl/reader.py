@@ -11,7 +11,7 @@ import pandas as pd
 
 from par_ppl import korean_words
 from par_ppl.errors import InputError
-from par_ppl.tagging import DEFAULT_TAGGERS, SAMPLED_TEXTS, TAGGERS, get_tagger, recognise_language
+from par_ppl.tagging import SAMPLED_TEXTS, TAGGERS, choose_tagger, get_tagger
 from par_ppl.text import Tokens, tokenize_english
 
 STOP_WORDS = {"en": ["english"], "ko": ["korean", "english"]}
@@ -31,16 +31,12 @@ class Reader:
         cls, texts: pd.Series, language: str | None, tagger: str | None, dictionary: list[str]
     ) -> tuple["Reader", Tokens]:
         """A reader for these texts, and their words."""
-        for option, value, choices in ("language", language, DEFAULT_TAGGERS), ("tagger", tagger, TAGGERS):
-            if value is not None and value not in choices:
-                raise InputError(f"Unknown {option} {value!r}. Choose from: {', '.join(choices)}.")
-        if tagger and language not in (None, TAGGERS[tagger]):
-            raise InputError(f"The tagger {tagger!r} reads the language {TAGGERS[tagger]!r}, not {language!r}.")
-        language = language or (TAGGERS[tagger] if tagger else recognise_language(_sample(texts)))
+        tagger = choose_tagger(_sample(texts), tagger, language)
+        language = TAGGERS[tagger]
         if language == "en":
             return (reader := cls(language, None, dictionary)), reader.read(texts)
         roots = [re.sub("(?<=..)하다$", "", entry) for entry in dictionary]
-        reader = cls(language, tagger or DEFAULT_TAGGERS[language], roots)
+        reader = cls(language, tagger, roots)
         phrases = reader._phrases(texts)
         reader = replace(reader, compounds=sorted(korean_words.discover_compounds(phrases.values(), reader.entries)))
         return reader, reader._words(texts, phrases)

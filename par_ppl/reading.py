@@ -45,23 +45,29 @@ def read_reviews(
     return read_table(source, {"user": user, "item": item, "rating": rating, "text": text}, encoding)
 
 
-def read_table(source: str | os.PathLike[str], named: Mapping[str, str | None], encoding: str) -> pd.DataFrame:
+def read_table(
+    source: str | os.PathLike[str], named: Mapping[str, str | None], encoding: str, required: Iterable[str] = ()
+) -> pd.DataFrame:
     """As `read_reviews`, but only the roles in `named` are looked for."""
-    [frame] = read_blocks(source, named, encoding)
+    [frame] = read_blocks(source, named, encoding, required)
     return frame
 
 
 def read_blocks(
-    source: str | os.PathLike[str], named: Mapping[str, str | None], encoding: str, size: int | None = None
+    source: str | os.PathLike[str],
+    named: Mapping[str, str | None],
+    encoding: str,
+    required: Iterable[str],
+    size: int | None = None,
 ) -> Iterator[pd.DataFrame]:
-    """As `read_table`, with at most `size` rows in memory at a time. Where only text is wanted, a .txt file is lines."""
+    """As `read_table`, `size` rows at a time. Where only text is wanted, a .txt file has one on each line."""
     try:
         with _opened(os.fspath(source)) as (file, suffix):
             frames = _parse(file, suffix, named, encoding, size)
             if (first := next(frames, None)) is None or first.empty:
                 raise InputError("It has no rows.")
             for frame in itertools.chain([first], frames):
-                yield columns.standardise(frame, named, roles=named)
+                yield columns.standardise(frame, named, required, roles=named)
         return
     except UnicodeError as error:
         problem = f"It is not {encoding} text ({error}). Give its --encoding, such as cp1252, cp949 or utf-16."

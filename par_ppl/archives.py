@@ -1,0 +1,102 @@
+"""The files that par-ppl writes: a zip of one JSON header and plain `.npy` arrays."""
+
+import io
+import json
+import os
+import shutil
+import uuid
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from par_ppl.errors import InputError
+
+type Member = Callable[[Any], str]
+"""Adds an array to the file, and gives its name there."""
+
+
+class Format(NamedTuple):
+    noun: str
+    header: str
+    suffix: str
+    version: int
+    compression: int
+    """Of the arrays."""
+
+    def write(self, path: str | os.PathLike[str], header_of: Callable[[Member], dict[str, Any]]) -> None:
+        self.check_destination(path)
+        arrays: list[np.ndarray] = []
+        places: dict[Any, int] = {}
+
+        def member(array: Any) -> str:
+            """Two parts of a fit often view the same memory, which is then written once."""
+            array = np.asarray(array)
+            place = places.setdefault((array.ctypes.data, array.shape, array.strides, array.dtype), len(arrays))
+            arrays[place : place + 1] = [array]
+            return f"{place}.npy"
+
+        header = json.dumps({"format": self.version} | header_of(member))
+        with _replacing(Path(path)) as file, zipfile.ZipFile(file, "w", self.compression) as archive:
+            archive.writestr(zipfile.ZipInfo(self.header), header, zipfile.ZIP_DEFLATED, 6 if self.compression else 1)
+            for number, array in enumerate(arrays):
+                with archive.open(f"{number}.npy", "w", force_zip64=True) as out:
+                    np.save(out, array, allow_pickle=False)
+
+    def check_destination(self, destination: str | os.PathLike[str]) -> None:
+        """A file may replace another of its kind, but never a user's other files, such as the reviews themselves."""
+        path = Path(destination).expanduser()
+        if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+            raise InputError(f"Cannot write {path}. Its folder must exist and be writable.")
+        # A zip's first name starts at byte 30.
+        if path.is_file() and path.suffix != self.suffix and path.stat().st_size:
+            with path.open("rb") as file:
+                replaceable = file.read(30 + len(self.header))[30:] == self.header.encode()
+        else:
+            replaceable = path.is_file() or not path.exists()
+        if not replaceable:
+            raise InputError(f"{path} exists and is not a {self.noun}, so it is left as it is. Choose another name.")
+
+    @contextmanager
+    def reading(self, path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], Callable[[str], np.ndarray]]]:
+        """The header, and a function from a name in it to the array. What they lack is told as damage."""
+        try:
+            with zipfile.ZipFile(Path(path).expanduser()) as archive:
+                header = json.loads(archive.read(self.header))
+                if (version := header["format"]) > self.version:
+                    raise InputError(f"{path} has format {version}, from a newer par-ppl. Upgrade to open it.")
+                yield header, cache(lambda name: np.load(io.BytesIO(archive.read(name)), allow_pickle=False))
+        except InputError:
+            raise
+        except OSError as error:
+            raise InputError(f"Cannot read {path}. {error.strerror or error}.") from None
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise InputError(f"{path} is not a par-ppl {self.noun}, or is damaged ({error}).") from None
+
+
+FIT = Format("fit", "par-ppl.json", ".fit", 1, zipfile.ZIP_STORED)
+CLASSIFIER = Format("classifier", "comparatives.json", ".weights", 1, zipfile.ZIP_DEFLATED)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file beside `path` that takes its place once it is whole and on the disk."""
+    path = path.expanduser().resolve()
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with temporary.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, temporary)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}. {error.strerror or error}.") from None
+    finally:
+        temporary.unlink(missing_ok=True)
