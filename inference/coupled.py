@@ -5,46 +5,77 @@ the diagonal would count that evidence once for each, and shrink the weights far
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from par_ppl.inference.curvature import Hessian, random_signs
-from par_ppl.program import Program
+from par_ppl.data import Data
+from par_ppl.inference.curvature import Hessian
+from par_ppl.program import Program, total
 from par_ppl.sites import unit_of
 
-LANCZOS_STEPS = 30
+LANCZOS_STEPS = 25
+CURVATURE_OF_A_USE = 0.005  # about the best for labels; 20 times as much still helps
 DETERMINANT_PROBES, DIAGONAL_PROBES = 2, 128
 
 
 def coupled_sites(program: Program) -> list[str]:
     """The real sites of the word plate that an observation other than the words depends on."""
-    observed = [name for name, site in program.sites.items() if site.role == "observed" and not site.is_words]
-    return [
-        name
-        for name, site in program.latent.items()
-        if site.rows == "word" and site.link == "identity" and any(name in program.parents[x] for x in observed)
-    ]
+    real = (name for name, site in program.latent.items() if site.rows == "word" and site.link == "identity")
+    return [name for name in real if _observations_of(program, name)]
+
+
+def _observations_of(program: Program, name: str) -> list[str]:
+    observed = (n for n, site in program.sites.items() if site.role == "observed" and site.rows == "review")
+    return [n for n in observed if name in program.parents[n] and not program.sites[n].is_words]
+
+
+def damping(unit: Float[Array, "word *column"], data: Data) -> Float[Array, "word *column"]:
+    """A preconditioner, which shortens the steps of common features. It changes the speed, and no result."""
+    uses = jnp.zeros(data.n_words).at[data.words.words].add(data.words.counts**2)
+    return jax.lax.rsqrt(1 + CURVATURE_OF_A_USE * unit**2 * uses.reshape(-1, *(1,) * (unit.ndim - 1)))
 
 
 def half_log_determinant(hessian: Hessian, name: str) -> Array:
-    """Of a site's whole block H, by stochastic Lanczos quadrature (Ubaru, Chen and Saad, 2017).
+    """Of a site's whole block. In units of the prior that is A = I + B, and z has random signs.
 
-    With A as H in units of the prior, and random signs z, the value is from zᵀ log(A) z. The gradient
-    is that of (A⁻¹z)ᵀ A z with A⁻¹z held, which estimates tr(A⁻¹ dA).
+    The value is from zᵀ log(A) z (Ubaru, Chen and Saad, 2017). The gradient, tr(A⁻¹ dA), is that of
+    zᵀAz − mᵀAm, where m has the covariance I − A⁻¹: it is the estimate from data simulated at z. So
+    its noise shrinks with a family's scale. That of the usual (A⁻¹z)ᵀAz drives weak families to zero.
     """
     held = Hessian(hessian.program, *jax.lax.stop_gradient((hessian.free, hessian.data, hessian.counts)))
     unit = _unit(held, name)
+    times, moving = _whitened(held, name, unit), _whitened(hessian, name, unit)
 
-    def one(signs: Array) -> Array:
-        probe = signs * (unit > 0)
-        solved, quadrature = _lanczos(_whitened(held, name, unit), probe)
-        tangent = jnp.sum(solved * _whitened(hessian, name, unit)(probe))
-        return quadrature + tangent - jax.lax.stop_gradient(tangent)
+    def simulated(key: Array) -> tuple[Array, Array]:
+        keys = jax.random.split(key)
+        signs = jax.random.rademacher(keys[0], unit.shape, unit.dtype) * (unit > 0)
+        return signs, times(signs) - signs + unit * _simulated_slope(held, name, keys[1])
 
-    signs = random_signs(DETERMINANT_PROBES * unit.size, name).reshape(-1, *unit.shape)
-    return jax.vmap(one)(signs.astype(unit.dtype)).mean() / 2 - jnp.log(jnp.where(unit > 0, unit, 1)).sum()
+    signs, slopes = jax.vmap(simulated)(jax.random.split(jax.random.key(0), DETERMINANT_PROBES))
+    steps = damping(unit, held.data)
+    solve = partial(_lanczos, _whitened(held, name, unit * steps))
+    solved, quadratures = jax.vmap(solve)(jnp.concatenate([signs[:1], steps * slopes]))
+    forms = jax.vmap(lambda x: jnp.sum(x * moving(x)))(jnp.concatenate([signs, steps * solved[1:]])).reshape(2, -1)
+    tangent = (forms[0] - forms[1]).mean()
+    estimate = quadratures[0] + (tangent - jax.lax.stop_gradient(tangent))
+    return estimate / 2 - jnp.log(jnp.where(unit > 0, unit * steps, 1)).sum()
+
+
+def _simulated_slope(hessian: Hessian, name: str, key: Array) -> Float[Array, "row column"]:
+    """That of the likelihood of observations drawn from the model. Its covariance is their Fisher information."""
+    program, data = hessian.program, hessian.data
+
+    def log_likelihood(value: Array) -> Array:
+        free = hessian.free | {name: value}
+        sites = {n: msg for n, msg in program.run(free, data).items() if n in _observations_of(program, name)}
+        for msg, own in zip(sites.values(), jax.random.split(key, len(sites)), strict=True):
+            msg["value"] = jax.lax.stop_gradient(msg["fn"].sample(own))
+        return total(program.terms_of(sites, free, data))
+
+    return hessian.to_grid(name, jax.grad(log_likelihood)(hessian.free[name]))
 
 
 def diagonal(hessian: Hessian, name: str) -> Array:

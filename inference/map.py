@@ -13,6 +13,7 @@ from jax import Array
 from par_ppl.data import Data
 from par_ppl.errors import ModelError
 from par_ppl.inference import loop
+from par_ppl.inference.coupled import coupled_sites, damping
 from par_ppl.inference.empirical_bayes import assess_scales
 from par_ppl.inference.natural_gradient import natural_gradient
 from par_ppl.inference.secant import secant
@@ -24,6 +25,7 @@ from par_ppl.start import start
 # Steps between updates of the scales: enough for the sites that they govern to catch up, and more
 # once the scales have made their large moves. The last number repeats.
 ROUND_STEPS = (5,) * 8 + (10,)
+LBFGS_ROUND_STEPS = (20,)
 WARM_UP = 15  # steps
 SCALE_OPTIMIZER = secant(largest_step=0.7, largest_rate=10, growth=1.5)
 SMALLEST_SCALE = 1e-4  # of its start; equal ratings would otherwise shrink the noise until it underflows
@@ -53,8 +55,16 @@ class Scales(NamedTuple):
 
 
 def default_optimizer(program: Program) -> optax.GradientTransformationExtraArgs:
+    if _by_lbfgs(program):
+        search = optax.scale_by_backtracking_linesearch(20, decrease_factor=0.3, increase_factor=10, atol=1e-3)
+        return optax.lbfgs(linesearch=search)
     labels = {name: "mixture" if name in program.mixtures else "other" for name in _stepped(program)}
     return optax.partition({"mixture": natural_gradient(), "other": secant()}, labels)
+
+
+def _by_lbfgs(program: Program) -> bool:
+    """Coupled weights that each took their own step would overshoot together."""
+    return bool(coupled_sites(program)) and not program.mixtures
 
 
 def _stepped(program: Program) -> list[str]:
@@ -95,6 +105,8 @@ def take_steps(
 
     The loop is compiled too because each call into XLA pays for fresh memory: a third of a step.
     """
+    if optimizer is None and _by_lbfgs(program):  # what it remembers was at other scales
+        state = state._replace(optimizer=default_optimizer(program).init(state.free))
     one = jax.jit(lambda state: step(program, optimizer, state, scales, data))
 
     def going(carried: tuple[State, Sums]) -> Array:
@@ -117,6 +129,8 @@ def step(program: Program, optimizer: Any, state: State, scales: Free, data: Dat
         return total(terms), (terms, {name: jnp.asarray(unit_of(sites[name])) for name in free})
 
     slopes, (terms, units) = jax.grad(log_density, has_aux=True)(free)
+    for name in coupled_sites(program):
+        units[name] *= damping(jnp.broadcast_to(units[name], free[name].shape), data)
     gradients = {name: -slopes[name] * units[name] for name in free}
     # A mixture's slope in log x is a count, unless a term such as the rating's makes it negative.
     totals = {name: jnp.abs(slopes[name]).sum(-1, keepdims=True) for name in program.mixtures}
@@ -125,7 +139,14 @@ def step(program: Program, optimizer: Any, state: State, scales: Free, data: Dat
             gradients[name] += jnp.exp(free[name]) * slopes[name].sum(-1, keepdims=True)
     gradients |= {name: gradients[name] * (state.steps >= WARM_UP) for name in _held(program)}
     update = optax.with_extra_args_support(optimizer or default_optimizer(program)).update
-    steps, carried = update(gradients, state.optimizer, {n: free[n] / units[n] for n in free}, totals=totals)
+
+    def rise(point: Free, totals: Any = None) -> Array:
+        """For a line search, which passes on every extra argument. Term by term, or float32 would lose it."""
+        there = log_density(program.normalise({name: point[name] * units[name] for name in free}, data))[1][0]
+        return total(optax.tree.sub(terms, there))
+
+    extras = {"totals": totals, "value": jnp.zeros(()), "grad": gradients, "value_fn": rise}
+    steps, carried = update(gradients, state.optimizer, {n: free[n] / units[n] for n in free}, **extras)
     moved = {name: free[name] + steps[name] * units[name] for name in free}
     sums = {name: totals.get(name, slopes[name]).sum() for name in free}
     return State(moved, carried, totals, state.steps + 1), Sums(jax.tree.map(partial_sums, terms), sums)
@@ -177,8 +198,9 @@ def optimise(
         return (state, scales, loss), loop.Info(loss, unrest)
 
     state, scales = init(program, optimizer, start(program, data, seed))
+    round_steps = LBFGS_ROUND_STEPS if _by_lbfgs(program) else ROUND_STEPS
     (state, scales, _), run = loop.run(
-        advance, (state, scales, math.inf), round_steps=ROUND_STEPS, max_steps=max_steps, progress=progress
+        advance, (state, scales, math.inf), round_steps=round_steps, max_steps=max_steps, progress=progress
     )
     return state, scales, run
 
