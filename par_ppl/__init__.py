@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from par_ppl import models
+    from par_ppl import comparatives, models
     from par_ppl.comparison import compare, search
     from par_ppl.contract import dims
     from par_ppl.corpus import Corpus
     from par_ppl.data import Data
-    from par_ppl.errors import ConvergenceWarning, InputError, ModelError, SlowWarning
+    from par_ppl.errors import ConvergenceWarning, InputError, ModelError, OverlapWarning, SlowWarning
     from par_ppl.fitting import fit
     from par_ppl.matching import match_factors
     from par_ppl.outlining import outline
@@ -25,7 +25,9 @@ __all__ = [
     "Fit",
     "InputError",
     "ModelError",
+    "OverlapWarning",
     "SlowWarning",
+    "comparatives",
     "compare",
     "dims",
     "fit",
@@ -45,7 +47,7 @@ _HOMES = {
     "contract": ["dims"],
     "corpus": ["Corpus"],
     "data": ["Data"],
-    "errors": ["ConvergenceWarning", "InputError", "ModelError", "SlowWarning"],
+    "errors": ["ConvergenceWarning", "InputError", "ModelError", "OverlapWarning", "SlowWarning"],
     "fitting": ["fit"],
     "matching": ["match_factors"],
     "outlining": ["outline"],
@@ -57,8 +59,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "models":
-        return import_module("par_ppl.models")
+    if name in ("comparatives", "models"):
+        return import_module(f"par_ppl.{name}")
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"par_ppl.{module}"), name)

@@ -8,6 +8,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -17,6 +18,8 @@ from par_ppl.tagging import DEFAULT_TAGGERS, TAGGERS
 from par_ppl.terminal import say
 
 FILE_HELP = "CSV, TSV, JSON lines or Parquet; a path or a URL"
+DICTIONARY_HELP = "words or phrases to keep whole, one on a line"
+ROLES = ("user", "item", "rating", "text")
 OWN_MODEL = "FILE.py:NAME"
 
 
@@ -47,13 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="par-ppl", description="Find properties, aspects and scores in reviews.")
     parser.add_argument("--version", action="version", version=f"par-ppl {version('par-ppl')}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    def command(name: str, summary: str, *, csv: bool = False) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=summary, description=summary)
-        if csv:
-            added.add_argument("--csv", action="store_true", help="write CSV to standard output")
-        return added
+    command = partial(_add_command, parser.add_subparsers(dest="command", required=True, metavar="COMMAND"))
 
     demo = command("demo", "simulate restaurant reviews, fit them, and show what was recovered")
     _add_running(demo)
@@ -98,7 +95,57 @@ def _parser() -> argparse.ArgumentParser:
     _add_file(search)
     search.add_argument("--folds", type=int, default=3, metavar="K", help="default: 3")
     _add_fitting(search, _numbers, "the numbers to try, such as 4,8,16")
+
+    _add_comparatives(command("comparatives", "find sentences that compare, in Korean or English"))
     return parser
+
+
+def _add_comparatives(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    find = _add_command(actions, "find", "judge each sentence of a file", csv=True)
+    _add_file(find, ["text"], f"{FILE_HELP}; or a .txt file with a text on each line")
+    find.add_argument("--weights", default="shipped", metavar="FILE", help="a classifier that you trained")
+    find.add_argument("--no-split", action="store_true", help="take each row as one sentence")
+    find.add_argument("--explain", action="store_true", help="list the features that decided each verdict")
+    find.add_argument("--relations", action="store_true", help="a line for each relation of a comparative sentence")
+    find.add_argument("--least-sure", type=int, metavar="N", help="only the N sentences that are best to label next")
+
+    train = _add_command(actions, "train", "learn from labelled sentences")
+    train.add_argument("--out", required=True, metavar="FILE", help="where to save the classifier")
+    evaluate = _add_command(actions, "evaluate", "cross-validate training on labelled sentences", csv=True)
+    evaluate.add_argument("--folds", type=int, default=5, metavar="K", help="default: 5")
+    evaluate.add_argument("--by", metavar="COLUMN", help="score each of its values too")
+    instead = evaluate.add_mutually_exclusive_group()
+    instead.add_argument("--weights", metavar="FILE", help="score this classifier as it is; or: shipped")
+    instead.add_argument("--table", action="store_true", help="the paper's table of five systems")
+    for each in train, evaluate:
+        _add_file(each, ["text", "label"], f"a sentence and its label in each row; {FILE_HELP}")
+        group = each.add_argument_group("training")
+        group.add_argument(
+            "--start", default="shipped", metavar="FILE", help="shipped (default), none, or a classifier"
+        )
+        group.add_argument("--extra", action="append", default=[], metavar="FILE", help="more sentences to train on")
+        group.add_argument("--keywords", metavar="FILE", help="keywords to add: a table of keyword and type")
+        group.add_argument("--dictionary", metavar="FILE", help=DICTIONARY_HELP)
+        group.add_argument("--preset", choices=["default", "paper"], default="default", help="paper: Yang and Ko's")
+        group.add_argument("--radius", type=int, metavar="N", help="of the paper's windows; default: 3")
+        group.add_argument("--method", choices=["map", "svi", "nuts"], default="map", help="default: map")
+        _add_running(each)
+    for each in find, train, evaluate:
+        _add_language(each)
+
+
+def _add_command(commands: Any, name: str, summary: str, *, csv: bool = False) -> argparse.ArgumentParser:
+    added = commands.add_parser(name, help=summary, description=summary)
+    if csv:
+        added.add_argument("--csv", action="store_true", help="write CSV to standard output")
+    return added
+
+
+def _add_language(parser: Any) -> None:
+    parser.add_argument("--language", choices=list(DEFAULT_TAGGERS), help="default: recognised from the texts")
+    korean = [name for name, language in TAGGERS.items() if language == "ko"]
+    parser.add_argument("--tagger", choices=korean, help=f"for Korean; default: {DEFAULT_TAGGERS['ko']}")
 
 
 def _add_fitting(parser: argparse.ArgumentParser, count: Callable[[str], Any], count_help: str) -> None:
@@ -107,7 +154,7 @@ def _add_fitting(parser: argparse.ArgumentParser, count: Callable[[str], Any], c
     parser.add_argument("--kernel", choices=["numba", "xla"], help="default: the faster on the device")
     _add_running(parser)
     model = parser.add_argument_group("the model")
-    model.add_argument("--model", default="par", help=f"par (default), hft, lda or {OWN_MODEL}")
+    model.add_argument("--model", default="par", help=f"par (default), hft, lda, maxent or {OWN_MODEL}")
     for name, letter, users in ("properties", "P", "par"), ("aspects", "A", "par"), ("topics", "K", "hft and lda"):
         model.add_argument(f"--{name}", type=count, metavar=letter, help=f"for {users}; {count_help}")
     pairs: dict[str, Any] = {"type": _option, "action": "append", "default": [], "metavar": "NAME=VALUE"}
@@ -118,10 +165,8 @@ def _add_fitting(parser: argparse.ArgumentParser, count: Callable[[str], Any], c
     for name in "chains", "warmup", "draws":
         nuts.add_argument(f"--{name}", type=int, metavar="N", help=f"default: {getattr(Settings, name)}")
     text = parser.add_argument_group("the text")
-    text.add_argument("--language", choices=list(DEFAULT_TAGGERS), help="default: recognised from the texts")
-    korean = [name for name, language in TAGGERS.items() if language == "ko"]
-    text.add_argument("--tagger", choices=korean, help=f"for Korean; default: {DEFAULT_TAGGERS['ko']}")
-    text.add_argument("--dictionary", metavar="FILE", help="words or phrases to keep whole, one on a line")
+    _add_language(text)
+    text.add_argument("--dictionary", metavar="FILE", help=DICTIONARY_HELP)
     text.add_argument("--stop-words", metavar="FILE", help="more words to drop, one on a line")
     text.add_argument("--no-built-in-stop-words", action="store_true", help="drop only those of --stop-words")
     text.add_argument("--preset", choices=["default", "paper"], default="default", help="paper drops short reviews")
@@ -136,10 +181,10 @@ def _add_running(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", choices=["cpu", "gpu"], help="default: a GPU if there is one")
 
 
-def _add_file(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help=FILE_HELP)
+def _add_file(parser: argparse.ArgumentParser, roles: Sequence[str] = ROLES, summary: str = FILE_HELP) -> None:
+    parser.add_argument("file", metavar="FILE", help=summary)
     group = parser.add_argument_group("the file", "Columns with usual names are found without these.")
-    for role in ("user", "item", "rating", "text"):
+    for role in roles:
         group.add_argument(f"--{role}-column", metavar="NAME")
     group.add_argument("--encoding", default="utf-8", help="default: utf-8")
 

@@ -13,7 +13,8 @@ from typing import Any
 import pandas as pd
 
 import par_ppl as pp
-from par_ppl import columns, display, storage
+from par_ppl import columns, display
+from par_ppl.archives import FIT
 from par_ppl.contract import TOPIC_DIMS
 from par_ppl.corpus import usable_rows
 from par_ppl.errors import InputError
@@ -69,7 +70,7 @@ def describe(options: Namespace) -> None:
 
 def fit(options: Namespace) -> int:
     if options.out:
-        storage.check_destination(options.out)  # before the fit, not after it
+        FIT.check_destination(options.out)  # before the fit, not after it
     model, corpus, arguments = _to_fit(options)
     result = pp.fit(model, corpus, options.method, **arguments)
     say(str(result))
@@ -165,6 +166,14 @@ def compare(options: Namespace) -> None:
             )
         fits |= {path: replace(fits[path], model=model) for path, model in zip(paths, cycle(given))}
     _output(pp.compare(fits, folds=options.folds, seed=options.seed).reset_index(), options)
+
+
+def comparatives(options: Namespace) -> None:
+    from par_ppl.comparatives import commands
+
+    if options.action != "find" and not getattr(options, "weights", None):
+        _cache_compilation()
+    getattr(commands, options.action)(options)
 
 
 def _read(options: Namespace, roles: tuple[str, ...] = columns.ROLES) -> pd.DataFrame:

@@ -1,0 +1,67 @@
+"""Tables that users write: labelled sentences, and keywords."""
+
+import os
+import re
+import unicodedata
+from functools import cache
+from importlib.resources import as_file, files
+
+import pandas as pd
+
+from par_ppl import columns
+from par_ppl.comparatives.classifier import NONE, UNTYPED
+from par_ppl.comparatives.lexicon import GAP, SPELLED, TYPES, Keyword
+from par_ppl.errors import InputError
+from par_ppl.reading import read_table
+
+type Table = pd.DataFrame | str | os.PathLike[str]
+
+LABELS = {
+    **{name: name for name in TYPES},
+    **dict.fromkeys([NONE, "0", "false", "no", "n", "non-comparative", "not comparative"], NONE),
+    **dict.fromkeys([UNTYPED, "1", "true", "yes", "y"], UNTYPED),
+}
+
+
+def read_labelled(
+    table: Table, *, text: str | None = None, label: str | None = None, encoding: str = "utf-8"
+) -> pd.DataFrame:
+    """The rows that have a label, as `text`, `label` and any other columns. A row is one sentence."""
+    frame = _with_columns(table, {"text": text, "label": label or "label"}, ["text"], encoding)
+    labels = frame["label"].str.lower().map(LABELS)
+    columns.refuse(frame["label"], frame["label"].notna() & labels.isna(), f"{', '.join(TYPES)}, none, yes or no")
+    frame = frame.assign(label=labels)[labels.notna() & (frame["text"].str.strip() != "")]
+    if frame.empty:
+        raise InputError("No row has both a sentence and a label.")
+    return frame
+
+
+def read_keywords(table: Table, encoding: str = "utf-8") -> list[Keyword]:
+    """From the columns `keyword`, `type` and, if there is one, `pattern`."""
+    frame = _with_columns(table, {"keyword": "keyword", "type": "type", "pattern": None}, [], encoding)
+    cells = frame.reindex(columns=Keyword._fields).fillna("").astype("str")
+    cells = cells.map(lambda cell: unicodedata.normalize("NFC", cell).replace("…", GAP).strip())
+    return [
+        Keyword(keyword or pattern, kind.lower(), pattern or _pattern_of(keyword))
+        for keyword, kind, pattern in cells.itertuples(index=False)
+        if keyword or pattern
+    ]
+
+
+def _with_columns(table: Table, named: dict[str, str | None], required: list[str], encoding: str) -> pd.DataFrame:
+    if isinstance(table, pd.DataFrame):
+        return columns.standardise(table, named, required, roles=named)
+    return read_table(table, named, encoding, required)
+
+
+def _pattern_of(keyword: str) -> str:
+    """Korean is found by its spelling, less the 다 of a dictionary form. English is found word for word."""
+    if not re.search("[가-힣]", keyword):
+        return keyword.lower()
+    return f" {GAP} ".join(SPELLED + re.sub(r"(?<=\S)다$", "", part.strip()) for part in keyword.split(GAP))
+
+
+@cache
+def built_in_keywords(language: str) -> list[Keyword]:
+    with as_file(files(__package__) / f"keywords_{language}.tsv") as path:
+        return read_keywords(path)
