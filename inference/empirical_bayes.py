@@ -13,6 +13,7 @@ from jax.scipy.special import digamma
 from jaxtyping import Array
 
 from par_ppl.data import Data
+from par_ppl.inference.coupled import coupled_sites
 from par_ppl.inference.curvature import Hessian, smooth_loss
 from par_ppl.inference.determinant import half_log_determinant
 from par_ppl.program import Free, Program
@@ -58,7 +59,9 @@ def assess_scales(program: Program, free: Free, data: Data, totals: Free) -> tup
 
     scales = {name: free[name] for name in sorted(program.scales)}
     slopes, curvatures = _slopes_and_curvatures(joint, scales, lambda x: program.run(free | x, data), program)
-    stretches = {name: jnp.ones(()) for name in _governed(program) if program.sites[name].link == "identity"}
+    # One stretch cannot be shared out among the many scales of a coupled site.
+    real = (name for name in _governed(program) if program.sites[name].link == "identity")
+    stretches = {name: jnp.ones(()) for name in real if name not in coupled_sites(program)}
     added, (direct, costs) = jax.value_and_grad(addition, (0, 1))(scales, stretches)
     gradients = jax.tree.map(lambda *parts: sum(parts), slopes, direct, jax.grad(growth)(scales))
     steps = jax.tree.map(lambda g, h: -jnp.log(jnp.clip(1 + 2 * g / h, 0.1, 10)) / 2, gradients, curvatures)

@@ -43,7 +43,8 @@ class Covariate:
             labels = sorted(columns.as_labels(cells).fillna(MISSING).unique())
             return cls(column, kind, [*labels, UNSEEN])  # no review informs the last, so it keeps its prior
         if kind == "labels":
-            labels = sorted(_filled(cells).unique())
+            declared = cells.cat.categories.to_series() if cells.dtype == "category" else cells  # some may be unused
+            labels = sorted(_filled(declared.rename(column)).unique())
             if not 2 <= len(labels) <= MOST_LEVELS:
                 raise InputError(f"Column {column!r} needs 2 to {MOST_LEVELS} distinct labels, not {len(labels):,}.")
             return cls(column, kind, labels)

@@ -24,10 +24,10 @@ def corpus_of(features: Sequence[set[str]], labels: Sequence[str]) -> Corpus:
 
 def maxent(features: Sequence[set[str]], labels: Sequence[str], start: Weights | None = None, **how: Any) -> Weights:
     """The centre of the posterior. From a `start`, what is learned is the change to it, under its own scales."""
-    classes = sorted(set(labels))
-    corpus = corpus_of(features, labels)
+    classes = sorted({*labels, *(start.classes if start else ())})
+    corpus = corpus_of(features, pd.Categorical(labels, classes))
     if len(classes) < 2:
-        return start or Weights(classes, [], np.zeros((0, 1)), np.zeros(1), {})
+        return Weights(classes, [], np.zeros((0, 1)), np.zeros(1), {})
     families = families_of(corpus.vocabulary)[1]
     if start:
         logits = pd.DataFrame(map(start.logits, features), columns=start.classes)
