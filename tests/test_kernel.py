@@ -52,8 +52,19 @@ def test_documents_with_weights_of_their_own(lowering):
 
 @both
 def test_enough_entries_for_threads_and_blocks(lowering, monkeypatch):
-    monkeypatch.setattr(xla, "BLOCK", 50_000)
+    for name in "BLOCK", "GPU_BLOCK":
+        monkeypatch.setattr(xla, name, 50_000)
     assert_equals_dense(*problem(lowering, documents=700, words=400), np.ones(700))
+
+
+@both
+@pytest.mark.parametrize("length", [1, xla.TILE - 1, xla.TILE, xla.TILE + 1])
+def test_documents_of_one_length_with_no_padding(lowering, length):
+    weights, topics, _, _ = problem(lowering)
+    counts = np.array([np.roll(np.arange(150) < length, 9 * n) for n in range(12)], np.float32)
+    sparse = csr_array(counts)
+    bag = Bag(*map(jnp.asarray, (sparse.indptr[1:], sparse.indices, sparse.data)), lowering)
+    assert_equals_dense(weights, topics, counts, bag, np.ones(12))
 
 
 @both
@@ -88,3 +99,9 @@ def test_xla_has_second_derivatives():
     found = jax.hessian(lambda w: log_likelihood(w, jnp.asarray(topics), bag).sum())(weights)
     expected = -(topics * counts[1] / (weights[1] @ topics) ** 2) @ topics.T
     np.testing.assert_allclose(found[1, :, 1], expected, rtol=1e-4)
+
+
+def test_xla_has_forward_derivatives():
+    weights, topics, counts, bag = problem("xla")
+    found = jax.jvp(lambda t: log_likelihood(jnp.asarray(weights), t, bag), (topics,), (topics[::-1],))[1]
+    np.testing.assert_allclose(found, (counts * (weights @ topics[::-1]) / (weights @ topics)).sum(1), rtol=1e-4)
