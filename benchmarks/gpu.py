@@ -1,0 +1,191 @@
+"""Measure everything in docs/gpu.md. Run nothing else on the GPU meanwhile.
+
+    python benchmarks/gpu.py DATA [PART ...]
+
+DATA holds hotels.parquet, with the columns user, item, rating, text and split.
+"""
+
+import argparse
+import time
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from unittest import mock
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
+from steps import median_ms
+
+import par_ppl as pp
+from par_ppl.fitting import pose
+from par_ppl.inference import loop
+from par_ppl.inference import map as map_inference
+from par_ppl.kernel import log_likelihood
+from par_ppl.settings import Settings
+from par_ppl.start import start
+from par_ppl.text import Tokens
+
+PAPER_REVIEWS, TYPES, LENGTH = 88_865, 21_320, 86.5
+COUNTS = {"properties": 10, "aspects": 20}
+OPTIONS = {"par": COUNTS, "hft": {"topics": 30}, "lda": {"topics": 30}}
+CASES = [("par", "map"), ("hft", "map"), ("lda", "map"), ("par", "svi")]
+BATCH = 100_000  # reviews; times TYPES, it fits in an int32
+
+
+def simulated(reviews):
+    """Drawn as PAR has it, with Zipf's law for the words, 8 reviews to a user and 100 to an item."""
+    rng = np.random.default_rng(0)
+    users, items, batch = reviews // 8, reviews // 100, min(reviews, BATCH)
+    user, item = rng.integers(users, size=reviews), rng.integers(items, size=reviews)
+    theta, pi = (
+        rng.dirichlet(np.full(k, 0.5), n).astype(np.float32)
+        for k, n in zip(COUNTS.values(), (items, users), strict=True)
+    )
+    strengths = rng.normal(0, 0.4, (items, 1)) + rng.normal(0, 0.4, (items, pi.shape[1]))
+    rating = 3.5 + np.einsum("ra,ra->r", pi[user], strengths[item]) + rng.normal(0, 0.3, users)[user]
+    frame = pd.DataFrame({"user": user, "item": item, "rating": rng.normal(rating, 0.7).round().clip(1, 5)})
+
+    topics = rng.gamma(0.3, size=(sum(COUNTS.values()), TYPES)) * rng.permutation(1 / (np.arange(TYPES) + 10))
+    urns = jnp.asarray([rng.choice(TYPES, 2**18, p=topic / topic.sum()) for topic in topics])
+    lengths = rng.multinomial(round(batch * LENGTH), rng.dirichlet(np.full(batch, 3.0)))
+    review = jnp.asarray(np.repeat(np.arange(batch), lengths))
+    parts = []
+    for first in range(0, reviews, batch):
+        rows = np.arange(first, first + batch) % reviews
+        parts.append(np.asarray(_draw_words(first, theta[item[rows]], pi[user[rows]], urns, review)))
+    offsets = np.append(0, np.cumsum(np.resize(lengths, reviews))).astype(np.int32)
+    words = np.concatenate(parts)[: offsets[-1]]
+    vocabulary = pd.Index([f"w{n}" for n in range(TYPES)])
+    corpus = pp.Corpus(frame, Tokens(vocabulary, words, offsets, offsets), "en", {})
+    # Each review's words are in order, so they can be counted without the corpus's own sort.
+    vars(corpus)["counts"] = csr_array(
+        (np.ones(len(words), np.float32), words.copy(), offsets.copy()), (reviews, TYPES)
+    )
+    corpus.counts.sum_duplicates()
+    return corpus
+
+
+@jax.jit
+def _draw_words(seed, theta, pi, urns, review):
+    keys = jax.random.split(jax.random.key(seed), 3)
+    share = jax.random.uniform(keys[0], (len(theta), 1))
+    topic = jax.random.categorical(keys[1], jnp.log(jnp.hstack([(1 - share) * theta, share * pi]))[review])
+    words = urns[topic, jax.random.randint(keys[2], review.shape, 0, urns.shape[1])]
+    return jnp.sort(review * TYPES + words) % TYPES
+
+
+def hotels(folder):
+    """The corpus to fit, and the reviews to test on."""
+    reviews = pp.read_reviews(folder / "hotels.parquet")
+    return pp.Corpus.from_frame(reviews.query("split == 'train'")), reviews.query("split == 'test'")
+
+
+def fit_on(device, corpus, name="par", method="map", seed=0):
+    return pp.fit(getattr(pp.models, name), corpus, method, seed=seed, device=device, progress=False, **OPTIONS[name])
+
+
+def step(folder):
+    yield {"corpus": "the paper's size"} | _step_times(simulated(PAPER_REVIEWS))
+    yield {"corpus": "hotels"} | _step_times(hotels(folder)[0])
+
+
+def _step_times(corpus):
+    problem = pose(pp.models.par, corpus, COUNTS, Settings(device="gpu"))
+    program, data = problem.program, jax.device_put(problem.padded)
+    state, scales = map_inference.init(program, None, start(program, data, 0))
+
+    def ten_steps():
+        nonlocal state
+        state, _ = map_inference.take_steps(program, None, state, scales.free, data, 10)
+        return state
+
+    steps = median_ms(ten_steps) / 10
+    words = program.words(program.normalise(state.free | scales.free, data), data)["w"]
+    kernel = jax.jit(jax.value_and_grad(lambda *arguments: log_likelihood(*arguments).sum(), (0, 1)))
+    return {
+        "step, ms": steps,
+        "kernel alone, ms": median_ms(kernel, words.weights, words.topics, data.words),
+        "update of the scales, ms": median_ms(map_inference.step_scales, program, state, scales, data),
+    }
+
+
+def _fit_times(*arguments):
+    """The first call traces and compiles. The second is split into its loop of steps and the rest."""
+    seconds = []
+
+    def timed(function, *arguments, **options):
+        began = time.perf_counter()
+        result = function(*arguments, **options)
+        seconds.append(time.perf_counter() - began)
+        return result
+
+    timed(fit_on, "gpu", *arguments)
+    with mock.patch.object(loop, "run", partial(timed, loop.run)):
+        fit = timed(fit_on, "gpu", *arguments)
+    first, *loops, second = seconds
+    return {fit.status: fit.steps[-1], "first call, s": first, "second call, s": second, "stepping, s": sum(loops)}
+
+
+def fits(folder):
+    corpus = hotels(folder)[0]
+    for name, method in CASES:
+        yield {"model": name, "method": method} | _fit_times(corpus, name, method)
+
+
+def large(_, sizes=(1_000_000, 5_000_000)):
+    for reviews in sizes:
+        corpus = simulated(reviews)
+        row = {"reviews": reviews, "words": len(corpus.tokens.words)} | _fit_times(corpus)
+        yield row | {"peak GPU GB": jax.devices()[0].memory_stats()["peak_bytes_in_use"] / 1e9}
+
+
+def agreement(folder, cases=CASES):
+    """A fit on the GPU against one on the CPU, a second on the GPU, and for scale one from another seed."""
+    corpus, test = hotels(folder)
+    for name, method in cases:
+        first = _outcome("gpu", test, corpus, name, method)
+        for device, seed in ("cpu", 0), ("gpu", 0), ("gpu", 1):
+            other = _outcome(device, test, corpus, name, method, seed)
+            row = {"model": name, "method": method, "against": f"{device}, seed {seed}"}
+            row["steps"] = f"{first['steps']} and {other['steps']}"
+            row |= {f"{key}, relative": abs(other[key] / first[key] - 1) for key in ("loss", "perplexity")}
+            if "rmse" in first:
+                row |= {"rmse": abs(other["rmse"] - first["rmse"])}
+                row |= {"predictions, largest": np.abs(other["predictions"] - first["predictions"]).max()}
+            distances = cdist(first["topics"], other["topics"], "cityblock") / 2
+            yield row | {"topics, largest total variation": distances[linear_sum_assignment(distances)].max()}
+
+
+def _outcome(device, test, *arguments):
+    fit = fit_on(device, *arguments)
+    with jax.default_device(device):
+        found = fit.evaluate(test)["value"].to_dict()
+        found |= {"predictions": fit.predict(test)["prediction"].to_numpy()} if "rmse" in found else {}
+    topics = np.concatenate([fit.tables[site].value for site in fit.topic_sites])
+    return found | {"steps": fit.steps[-1], "loss": fit.losses[-1], "topics": topics}
+
+
+def show(rows):
+    for row in rows:
+        cells = (f"{key}: {x:.3g}" if isinstance(x, float) else f"{key}: {x}" for key, x in row.items())
+        print(" | ".join(cells), flush=True)
+
+
+PARTS = {part.__name__: part for part in (step, fits, large, agreement)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"default: all of {', '.join(PARTS)}")
+    arguments = parser.parse_args()
+    if jax.default_backend() != "gpu":
+        parser.error("JAX sees no GPU.")
+    show([{"device": jax.devices()[0].device_kind} | {name: version(name) for name in ("jax", "numpyro", "numba")}])
+    for name in arguments.parts or PARTS:
+        print(f"\n## {name}\n")
+        show(PARTS[name](arguments.data))
