@@ -4,7 +4,9 @@ import json
 from collections import Counter
 from pathlib import Path
 
+from par_ppl.comparatives.classifier import Example
 from par_ppl.comparatives.relations import Relation, extract
+from par_ppl.comparatives.sources import shipped
 from par_ppl.tagging import TAGGERS, get_tagger
 
 PARTS = "subject", "object", "aspect", "predicate"
@@ -38,9 +40,11 @@ def align(text, gold, found):
 def pairs(rows, tagger):
     """(text, gold, found) for every gold relation, and with no gold for each found relation that is left over."""
     tagged = get_tagger(tagger).tag((row["text"] for row in rows), split=False)
+    classifier = shipped(tagger)
     for row, [sentence] in zip(rows, tagged, strict=True):
         text = row["text"]
-        found = extract(text, sentence, TAGGERS[tagger], "")
+        verdict = classifier.judge(Example.of(sentence.morphemes, classifier.lexicon), always_type=True)
+        found = extract(text, sentence, TAGGERS[tagger], verdict.type)
         golds = [Relation(**gold) for gold in row["relations"]]
         aligned = [align(text, gold, found) for gold in golds]
         yield from ((text, gold, relation) for gold, relation in zip(golds, aligned, strict=True))
@@ -66,8 +70,8 @@ def score(rows, tagger):
 
 
 def relations(data: Path):
-    """English on Camera-COQE's test split; Korean on 60 model-labelled sentences. No sentence's type is given."""
-    yield score(read(data / "english_relations.jsonl", "test"), "english")
+    """English on Camera-COQE's test split; Korean on 60 model-labelled sentences. Types are the shipped weights'."""
+    yield score(read(data / "comparatives" / "english_relations.jsonl", "test"), "english")
     korean = read(Path(__file__).with_name("korean_relations.jsonl"), "test")
     for tagger in "kiwi", "komoran":
         yield score(korean, tagger)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import product
 
-from par_ppl.comparatives.relations.english_cues import THAN, Cue, clause_worth, find_cues, is_unmatched, preference
+from par_ppl.comparatives.relations.english_cues import CHOOSING, THAN, Cue, find_cues, is_amount
+from par_ppl.comparatives.relations.english_preference import clause_worth, is_unmatched, preference
 from par_ppl.comparatives.relations.english_words import FINITE_VERBS, NOTHING, REACH, STAND_INS, Words, word_class
 from par_ppl.comparatives.relations.polarity import AFFIRMED, PREFERENCE_OF_KIND, contrast
 from par_ppl.comparatives.relations.relation import Relation
-from par_ppl.tagging.english_tags import BE, DO, HAVE, LINKING, word_set
+from par_ppl.tagging.english_tags import BE, DO, HAVE, LINKING, QUANTITIES, word_set
 from par_ppl.tagging.morphemes import Sentence
 
 PEOPLE = word_set("i you we he she me us him her")
@@ -33,12 +34,12 @@ LIGHT_VERBS = BE | HAVE | DO | LINKING
 
 def english_relations(text: str, sentence: Sentence, kind: str) -> Iterator[Relation]:
     words = Words(text, sentence)
-    cues = find_cues(words)
+    cues = find_cues(words, kind)
     if (kind == "implicit" or all(cue.kind == "plain" for cue in cues)) and (relation := _implicit(words)):
         yield relation
         return
     claimed = NOTHING
-    for cue in cues:
+    for number, cue in enumerate(cues):
         if cue.words.start in claimed:  # "cheaper" only names a thing in "faster than the cheaper one"
             continue
         subject, other, aspect = _parts(words, cue)
@@ -46,10 +47,12 @@ def english_relations(text: str, sentence: Sentence, kind: str) -> Iterator[Rela
         start = cue.words.start if cue.negation is None else cue.negation - (words.forms[cue.negation] == "n't")
         predicate = words.written(range(max(start, 0), cue.words.stop))
         subjects = [first, subject] if (first := words.conjunct_before(subject)) and first != other else [subject]
+        neighbours = [*cues[number + 1 : number + 2], *cues[max(number - 1, 0) : number]]
         for *compared, each_aspect in product(subjects, words.with_conjuncts(other), words.with_conjuncts(aspect)):
             sides = map(words.written, compared)
-            hinted = PREFERENCE_OF_KIND.get(kind) if cue.kind in ("plain", "against") else None
-            preferred = hinted or preference(words, cue, each_aspect)
+            preferred = preference(words, cue, each_aspect, neighbours)
+            if cue.kind in ("plain", "against") and not (preferred and cue.kind == "against" and kind == "difference"):
+                preferred = PREFERENCE_OF_KIND.get(kind, preferred)
             yield Relation._make((*sides, words.written(each_aspect), predicate, preferred))
 
 
@@ -109,7 +112,7 @@ def _pair(words: Words, subject: range, cue: Cue) -> tuple[range, range]:
 def _subject(words: Words, cue: Cue) -> tuple[range, range]:
     """The subject of the cue's verb; and what it belongs to, as in "the X of Y" and "Y's X"."""
     forms, tags, start = words.forms, words.tags, cue.words.start
-    if forms[start].startswith("prefer") and tags[start].startswith("VB"):
+    if forms[start] in CHOOSING or (forms[start].startswith("prefer") and tags[start].startswith("VB")):
         return words.phrase_after(start + 1), NOTHING
     fronted = words.tags[start] == "IN" and words.tags[start - 1] in (".", ",", ":")  # "Unlike X, Y is"
     for at in range(start, min(start + REACH, words.count)) if fronted else range(start, max(start - REACH, 0), -1):
@@ -193,6 +196,8 @@ def _object(words: Words, cue: Cue) -> range:
 
 def _aspect(words: Words, cue: Cue) -> range:
     forms, tags, start, stop = words.forms, words.tags, cue.words.start, cue.words.stop
+    if is_amount(forms[stop - 1]) and forms[stop - 1] not in QUANTITIES:  # "half the price", "an increase in noise"
+        return words.phrase_after(stop) if tags[stop] != "TO" and forms[stop] != "from" else NOTHING
     takes_object = tags[stop - 1] in ("IN", "TO", "VBZ", "VBP", "VB") or cue.kind == "against"
     while stop < start + REACH and tags[stop] in ("CC", ",") and tags[stop + 1] in ("JJR", "JJS", "RBR", "CC"):
         stop += 2 + (forms[stop + 1] in ("more", "less") and tags[stop + 2] == "JJ")  # "bigger and brighter screen"

@@ -26,8 +26,11 @@ CLAUSE_MARKS = word_set(". : ( )")
 def word_class(form: str) -> str:
     """The polarity class of a word, or of the word that it is a form of."""
     classes = word_classes("english_polarity")
-    plain = (stem for ending in ("s", "er", "est", "ly", "ed", "ing") for stem in stems(form, ending))
-    return classes.get(form) or next((classes[stem] for stem in plain if stem in classes), "")
+    inflected = [classes.get(stem) for ending in ("s", "ed", "ing") for stem in stems(form, ending)]
+    # Only adjectives take these endings: a waiter is not more of a wait.
+    graded = [classes.get(stem) for ending in ("er", "est", "ly") for stem in stems(form, ending)]
+    found = classes.get(form), *inflected, *(name for name in graded if name not in ("wanted", "unwanted"))
+    return next(filter(None, found), "")
 
 
 class Words:

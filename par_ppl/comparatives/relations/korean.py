@@ -35,7 +35,10 @@ EXPECTATIONS = ("생각", "예상", "기대", "사진")
 def korean_relations(text: str, sentence: Sentence, kind: str) -> Iterator[Relation]:
     words = korean_words(sentence)
     cues = list(find_cues(words))
-    if (kind == "implicit" or not cues) and (relation := _implicit(text, words)):
+    ranks = kind in ("gradable", "superlative")
+    if ranks:  # a likeness beside a ranking is mostly a figure of speech: 최고의 퍼즐 같은 이야기
+        cues = [cue for cue in cues if cue.kind not in ("like", "equal")] or cues
+    if (kind == "implicit" or not (cues or ranks)) and (relation := _implicit(text, words)):
         yield relation
         return
     subject, standard = NOTHING, None
@@ -55,7 +58,8 @@ def korean_relations(text: str, sentence: Sentence, kind: str) -> Iterator[Relat
 def _is_unmatched(words: list[Word], cue: Cue) -> bool:
     """Whether nothing is said to reach the standard: X만큼 좋은 게 없다."""
     denial = denial_after(words, cue.predicate)
-    return cue.kind in ("as", "more") and cue.standard is not None and denial is not None and words[denial].stem == "없"
+    absent = denial is not None and words[denial].stem == "없" and words[cue.predicate].stem != "손색"
+    return absent and cue.kind in ("as", "more", "better") and cue.standard is not None
 
 
 def _predicate(text: str, words: list[Word], at: int, degree: int | None) -> str:
@@ -103,7 +107,7 @@ def _parts(words: list[Word], cue: Cue) -> tuple[range, range, range]:
 
 def _is_argument(words: list[Word], at: int) -> bool:
     word = words[at]
-    if word.role != "noun" or word.stem in SPEAKERS:
+    if word.role != "noun" or word.stem in SPEAKERS or word.stem == "비교":
         return False
     if word.particle:
         return word.particle in SUBJECT_PARTICLES
@@ -132,6 +136,7 @@ def _subject_and_aspect(words: list[Word], nouns: list[range]) -> tuple[range, r
     last = nouns[-1]
     if len(nouns) > 1:
         is_reversed = noun_class(words[nouns[-2][-1]].stem) and not noun_class(words[last[-1]].stem)
+        is_reversed = is_reversed or words[last[-1]].stem in ("이쪽", "여기", "이것", "이거")
         return (last, nouns[-2]) if is_reversed else (nouns[-2], last)  # 화질은 A가 낫다
     for at in last[:-1]:
         if words[at].particle == "의":

@@ -7,18 +7,20 @@ from par_ppl.comparatives.relations.korean_words import Word, noun_class, stem_c
 from par_ppl.comparatives.relations.polarity import AFFIRMED, DIRECTIONS, NEGATED, PREFERENCES, worth
 from par_ppl.comparatives.relations.relation import Preference
 
-DEGREES = {"덜": "less"} | dict.fromkeys(("더", "더욱", "좀더", "훨씬", "훨"), "more")
+DEGREES = {"덜": "less"} | dict.fromkeys(("더", "더욱", "좀더", "훨씬", "훨", "한결", "한층", "더더욱"), "more")
 DEGREES |= dict.fromkeys(("가장", "제일", "젤"), "most")
 WITH = ("와", "과", "랑", "이랑", "하고")
 COMPARING = ("비하", "비교하", "비교", "견주", "대비")
 ADDING = ("고", "며", "으며", "면서", "으면서")
 CONTRASTING = ("ㄴ데", "는데", "은데", "던데", "인데", "지만", "나", "으나", "라면")
-LIGHT_NOUNS = ("것", "거", "게", "건", "곳", "데", "바", "수", "편", "듯")
+HOPES = ("기대", "기대치", "소문", "명성", "평점")
+RANKING = ("못지않", "버금가", "능가하", "맞먹", "뛰어넘", "추월하", "못미치", "못따라가", "못따라오", "뺨치", "저리가")
+LIGHT_NOUNS = ("것", "거", "게", "건", "곳", "데", "바", "수", "편", "듯", "터", "텐")
 
 
 class Cue(NamedTuple):
     kind: str
-    """more, less, most, as, like, unlike, or a class of korean_cues.txt."""
+    """more, less, most, as, like, unlike, rather, or a class of korean_cues.txt."""
     predicate: int
     standard: int | None
     """The noun that names the other side."""
@@ -75,9 +77,11 @@ def _standard(words: list[Word], at: int) -> tuple[str, bool] | None:
     """The kind of comparison that a word is the other side of, and whether the next word is what says so."""
     word = words[at]
     particle = word.particle
+    if word.ending in ("라기", "다기") and particle.startswith(("보다", "보단")):
+        return "rather", False  # X라기보다 Y renames a thing, and ranks nothing
     if word.stem in ("무엇", "뭐") or word.role == "adverb":
         return None
-    if "보다" in particle or "보단" in particle or (particle == "만" and _follows(words, at, "못하", "못")):
+    if "보다" in particle or "보단" in particle or (particle in ("만", "만도") and _follows(words, at, "못하", "못")):
         return "more", False
     if "만큼" in particle or "처럼" in particle:
         return "as" if "만큼" in particle else "like", False
@@ -95,7 +99,7 @@ def _standard(words: list[Word], at: int) -> tuple[str, bool] | None:
         unlike = _follows(words, at, "달리") or (_follows(words, at, "다르") and words[at + 1].ending == "게")
         return ("unlike", True) if unlike else ("with", False)
     likened = not particle and word.stem not in LIGHT_NOUNS and _follows(words, at, "같")
-    return ("with", False) if likened or _follows(words, at, "못지않", "버금가", "능가하", "맞먹", "뛰어넘") else None
+    return ("with", False) if likened or _follows(words, at, *RANKING) else None
 
 
 def _listed(words: list[Word], at: int, kind: str) -> str:
@@ -103,7 +107,9 @@ def _listed(words: list[Word], at: int, kind: str) -> str:
     word = words[at]
     listed = stem_class(word.stem, "korean_cues")
     if word.stem == "같이":  # or else it is "together"
-        return listed if kind == "with" else ""
+        return listed if kind == "with" and not words[at - 1].particle else ""
+    if listed and word.stem.endswith("만하"):  # 이만한 게 없다, but not 이만하면 됐다
+        return listed if denial_after(words, at) is not None else ""
     if word.stem == "같" and kind != "with":
         guesses = at > 0 and (words[at - 1].stem in LIGHT_NOUNS or word.modifies)
         return "" if guesses else listed
@@ -133,6 +139,8 @@ def predicate_class(words: list[Word], at: int) -> str:
     if stem.endswith(("있", "없")) and (sign := worth(stem_class(stem[-1]), noun_class(stem[:-1]))):
         return "good" if sign > 0 else "bad"
     own = stem_class(stem)
+    if stem == "가깝" and any(word.particle == "에" for word in words[max(at - 2, 0) : at]):
+        return ""  # 빵에 가깝다 is "more like bread"
     if before and own not in ("good", "bad"):
         if before.role == "adverb" or before.ending == "게":
             own = stem_class(before.stem) or own
@@ -147,13 +155,21 @@ def is_denied(words: list[Word], at: int) -> bool:
     return adverb ^ word.denied ^ (denial_after(words, at) is not None)
 
 
+def _is_match(word: Word) -> bool:
+    """The verb of X만 한 Y, "a Y to match X"."""
+    return word.stem == "하" or (word.stem.endswith("만하") and bool(stem_class(word.stem, "korean_cues")))
+
+
 def denial_after(words: list[Word], at: int) -> int | None:
     word = words[at]
-    if word.is_predicate and not (word.modifies and (word.stem == "하" or _follows(words, at, *LIGHT_NOUNS))):
+    if word.particle in ("의", "로"):  # 최고의 영화 놓치지 마세요
+        return None
+    if word.is_predicate and not (word.modifies and (_is_match(word) or _follows(words, at, *LIGHT_NOUNS))):
         return None
     for later in range(at + 1, min(at + 4, len(words))):
         if words[later].is_predicate:
-            denies = words[later].stem in ("없", "아니", "모르") or (word.role == "noun" and is_denied(words, later))
+            unfelt = word.role == "noun" and (is_denied(words, later) or words[later - 1].stem == "못")
+            denies = unfelt or words[later].stem in ("없", "아니", "모르")
             return later if denies else None
     return None
 
@@ -162,16 +178,41 @@ def predicate_worth(words: list[Word], at: int, aspect: range) -> int:
     """Whether a predicate, as it stands, praises (1) or blames (-1)."""
     valued = noun_class(words[aspect[-1]].stem) if aspect else ""
     sign = worth(predicate_class(words, at), valued)
+    if not sign and words[at].stem == "떨어지":
+        sign = -1  # said of anything but a cost, it is "falls short"
     return -sign if is_denied(words, at) else sign
+
+
+def _is_incomparable(words: list[Word], cue: Cue) -> bool:
+    """X와는 비교가 안 된다 leaves open which side is ahead."""
+    return any(word.stem in COMPARING[1:3] for word in words[max(cue.predicate - 2, 0) : cue.predicate])
+
+
+def _is_wished(words: list[Word], at: int) -> bool:
+    """Whether the thing falls short of what the predicate describes: 더 컸으면, 더 크면 좋겠다, 더 좋았을 텐데."""
+    at += words[at].ending == "게" and at + 1 < len(words)
+    word = words[at]
+    if word.ending in ("면", "으면", "더라면"):
+        return word.past or _follows(words, at, "좋", "하", "싶")
+    return word.modifies and _follows(words, at, "터", "텐데")
 
 
 def preference(words: list[Word], cue: Cue, aspect: range) -> Preference:
     denied = is_denied(words, cue.predicate)
+    if cue.kind == "better" and _is_match(words[cue.predicate]):
+        return "better"
     if cue.kind in AFFIRMED:
         return (NEGATED if denied else AFFIRMED)[cue.kind]
     sign = predicate_worth(words, cue.predicate, aspect)
+    stem = words[cue.predicate].stem
+    if cue.kind == "rather" or ((stem in ("없", "불가") or (stem == "되" and denied)) and _is_incomparable(words, cue)):
+        return "different"
+    if cue.kind == "as" and (stem == "아니" or (denied and not predicate_class(words, cue.predicate))):
+        return "worse" if stem == "아니" or cue.standard is None or words[cue.standard].stem in HOPES else ""
     if cue.kind in ("as", "like") and not denied:
         return "equal"
+    if cue.kind in ("more", "less") and cue.standard is None and _is_wished(words, cue.predicate):
+        return "worse"
     if cue.kind in ("unlike", "like"):
         return PREFERENCES[sign] or "different"
     return PREFERENCES[-sign if cue.kind == "less" else sign]

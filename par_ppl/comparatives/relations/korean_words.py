@@ -3,17 +3,34 @@
 Taggers cut a stem differently (촉촉하, 촉촉+하) and disagree on fine tags, but agree on this much.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from par_ppl.comparatives.relations.polarity import word_classes
 from par_ppl.tagging.morphemes import Morpheme, Sentence
 
 DENYING = ("않", "못하", "말")
-SUFFIXES = ("", "하", "되", "스럽", "적", "히", "아지", "어지", "지")
+SUFFIXES = ("", "하", "되", "스럽", "적", "히", "아지", "어지", "지", "인")
 SPEAKERS = ("나", "저", "내", "제", "난", "우리", "저희")
 LONGEST_PHRASE = 5
-NOT_MODIFIERS = ("개인적", "정말", "진짜", "완전", "일단", "사실", "역시", "제일", "중", "대비", "때", "반면", "둘")
+NOT_MODIFIERS: tuple[str, ...] = (
+    "개인적",
+    "정말",
+    "진짜",
+    "완전",
+    "일단",
+    "사실",
+    "역시",
+    "제일",
+    "중",
+    "대비",
+    "때",
+    "반면",
+    "둘",
+)
+NOT_MODIFIERS += ("데", "모두")
+IDIOMS = {"한수", "한수위", "한수아래", "못미치", "못따라가", "못따라오", "저리가"}
+IDIOMS |= {"기대이상", "기대이하", "상상이상", "예상이상"}
 
 
 @dataclass(slots=True)
@@ -30,6 +47,7 @@ class Word:
     modifies: bool = False
     """Whether that ending makes it describe the next noun."""
     denied: bool = False
+    past: bool = False
     pause: bool = False
     """Whether punctuation follows."""
 
@@ -47,7 +65,19 @@ def korean_words(sentence: Sentence) -> list[Word]:
                 words[-1].pause = True
         elif not (words and _joined(words[-1], morpheme)):
             words.append(Word(morpheme.start, morpheme.end, morpheme.end, morpheme.form, _role(tag)))
-    return words
+    return _with_idioms(words)
+
+
+def _with_idioms(words: list[Word]) -> list[Word]:
+    """한 수 위 is one word, however it is spaced."""
+    joined: list[Word] = []
+    for word in words:
+        if joined and joined[-1].stem + word.stem in IDIOMS and not (joined[-1].particle or joined[-1].ending):
+            first = joined.pop()
+            joined.append(replace(word, start=first.start, stem=first.stem + word.stem))
+        else:
+            joined.append(word)
+    return joined
 
 
 def _role(tag: str) -> str:
@@ -63,6 +93,7 @@ def _joined(word: Word, morpheme: Morpheme) -> bool:
         word.particle += form
     elif tag[0] == "E":
         word.ending, word.modifies = form, tag == "ETM"
+        word.past |= tag == "EP" and form in ("었", "았", "였")
         word.stem_end = end if tag == "ETN" else word.stem_end
     elif tag == "VCP":
         word.role = "copula"
@@ -104,6 +135,8 @@ def stem_class(stem: str, listing: str = "korean_polarity") -> str:
 def noun_class(noun: str) -> str:
     """Wanted, unwanted or quality, if the noun is one or is a compound that ends in one (배송속도)."""
     classes = word_classes("korean_polarity")
+    if len(noun) > 2 and noun.endswith("력") and not noun.endswith(("폭력", "압력")):  # 세척력, 탈취력
+        return "wanted"
     found = (classes.get(head) for head in (noun, noun[-3:], noun[-2:]))
     return next((name for name in found if name in ("wanted", "unwanted", "quality")), "")
 
