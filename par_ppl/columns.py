@@ -149,4 +149,11 @@ def refuse(column: pd.Series, wrong: pd.Series, expected: str) -> None:
 
 
 def _as_text(column: pd.Series) -> pd.Series:
+    if column.dtype == object:
+        column = column.map(whole_characters)
     return column.astype("str").fillna("")
+
+
+def whole_characters[T](value: T) -> T | str:
+    """A text cut in the middle of an emoji leaves half a character, which Python and JSON allow and Arrow does not."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) and not value.isascii() else value

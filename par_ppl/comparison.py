@@ -19,7 +19,7 @@ from par_ppl.program import Model
 from par_ppl.results import Fit
 from par_ppl.settings import Settings, check_whole
 
-BETTER = {"rmse": min, "lpd": max, "perplexity": min}
+BETTER = {"rmse": min, "lpd": max, "label_lpd": max, "perplexity": min}
 
 
 def compare(
@@ -27,9 +27,9 @@ def compare(
 ) -> pd.DataFrame:
     """Fit each again to all but one fold of its corpus, in turn, and score the rest.
 
-    There is a row for each fit. For each of `rmse`, `lpd` and `perplexity` there are four columns:
-    the value; `_se`, its standard error; `_gap`, how far it is behind the best; and `_gap_se`. A gap
-    of under twice its standard error may be chance.
+    There is a row for each fit. For each of `rmse`, `lpd`, `label_lpd` and `perplexity` that applies,
+    there are four columns: the value; `_se`, its standard error; `_gap`, how far it is behind the best; and `_gap_se`.
+    A gap of under twice its standard error may be chance.
     """
     if not isinstance(fits, Mapping):
         listed = list(fits) if isinstance(fits, Iterable) else [fits]
@@ -83,7 +83,7 @@ def search(
         problem = pose(model, corpus, options | dict(zip(grid, counts, strict=True)), settings)
         recipes[counts] = Recipe(model, problem, method, settings, corpus.notes)
     table = _cross_validate(recipes, folds, seed, progress).rename_axis(list(grid))
-    measure = "perplexity" if "perplexity" in table else "lpd"
+    measure = next(name for name in ("perplexity", "lpd", "label_lpd") if name in table)
     close = table.index[table[f"{measure}_gap"] <= table[f"{measure}_gap_se"].fillna(0)]
     chosen = min(close, key=lambda counts: (sum(counts), table.loc[counts, f"{measure}_gap"]))
     return table.assign(chosen=table.index.isin([chosen])).reset_index()

@@ -137,11 +137,14 @@ class Corpus:
         return len(self.reviews)
 
     def __repr__(self) -> str:
-        sizes = (
-            f"{len(self):,} reviews of {len(self.items):,} items by {len(self.users):,} users; "
-            f"{len(self.tokens.words):,} words, {len(self.vocabulary):,} distinct"
-        )
+        sizes = describe_sizes({"review": len(self), "item": len(self.items), "user": len(self.users)})
+        sizes += f"; {len(self.tokens.words):,} words, {len(self.vocabulary):,} distinct"
         return "\n".join([sizes, *(f"  {count:,} {note}" for note, count in self.notes.items())])
+
+
+def describe_sizes(sizes: dict[str, int]) -> str:
+    review, item, user = (f"{sizes[dim]:,} {dim}{'s' * (sizes[dim] != 1)}" for dim in ("review", "item", "user"))
+    return review if sizes["item"] == sizes["user"] == 1 else f"{review} of {item} by {user}"
 
 
 def usable_rows(reviews: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:

@@ -20,6 +20,7 @@ from par_ppl.prediction import in_rating_points
 from par_ppl.predictive import can_predict, forecast
 from par_ppl.problem import Problem
 from par_ppl.program import Free, Program
+from par_ppl.replicates import labels_at_centre
 from par_ppl.results import Fit
 from par_ppl.settings import Settings, check_whole
 from par_ppl.tables import ENDS
@@ -61,6 +62,10 @@ def score_reviews(fit: Fit, problem: Problem, encoding: Encoding, rows: Rows, se
             found.below + np.random.default_rng(seed).random(len(rows)) * mass,
         )
         scores[RATING_COLUMNS] = np.where(rows.rated, [rows.rating, *in_rating_points(fit, found), *parts], np.nan).T
+    if problem.program.label_sites:
+        local = folded_in(fit, problem, encoding, rows)
+        labels = labels_at_centre(local.program, local.padded).values()
+        scores["label_lpd"] = sum(np.asarray(log_probability, float)[: len(rows)] for _, log_probability in labels)
     return scores.join(complete_documents(fit, problem, encoding, rows, seed))
 
 
@@ -101,6 +106,8 @@ def measures(scores: pd.DataFrame) -> dict[str, tuple[float, np.ndarray]]:
             "interval_score": interval_score(rated["rating"], rated["low"], rated["high"]),
         }
         found |= {name: (float(x.mean()), x.to_numpy(float)) for name, x in means.items()}
+    if "label_lpd" in scores:
+        found["label_lpd"] = float(scores["label_lpd"].mean()), scores["label_lpd"].to_numpy()
     if scores["words"].sum():
         each = scores["log_probability"].sum() / scores["words"].sum()
         surprise = (each * scores["words"] - scores["log_probability"]) / scores["words"].mean()

@@ -71,6 +71,12 @@ class Program:
         return [name for name, site in self.sites.items() if site.is_words]
 
     @property
+    def label_sites(self) -> list[str]:
+        """The classes observed for each review, other than an ordinal rating."""
+        sites = (site for site in self.sites.values() if site.role == "observed" and site.dims == ("review",))
+        return [s.name for s in sites if s.name != RATING and s.family.startswith(("Categorical", "Bernoulli"))]
+
+    @property
     def word_parents(self) -> list[str]:
         return sorted({name for site in self.word_sites for name in self.parents[site]})
 

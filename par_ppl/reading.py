@@ -133,15 +133,10 @@ def _json_records(lines: Lines) -> Iterator[dict[str, object]]:
             continue
         try:
             for record in decode(line) if is_array else [decode(line)]:
-                yield {key: _whole_characters(value) for key, value in record.items()}
+                yield {key: columns.whole_characters(value) for key, value in record.items()}
         except (json.JSONDecodeError, AttributeError, RecursionError):
             where = "It is not an array of JSON objects" if is_array else f"Line {number} is not a JSON object"
             raise InputError(f"{where}. Each object must hold one whole review.") from None
-
-
-def _whole_characters(value: object) -> object:
-    """A text cut in the middle of an emoji leaves an escape that JSON allows and Arrow does not."""
-    return value.encode(errors="replace").decode() if isinstance(value, str) and not value.isascii() else value
 
 
 def _delimited_rows(lines: Lines, named: Mapping[str, str | None]) -> Iterator[list[str]]:

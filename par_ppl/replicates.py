@@ -20,6 +20,7 @@ from par_ppl.posterior import Posterior, draw
 from par_ppl.problem import Problem
 from par_ppl.program import Free, Program, trace
 from par_ppl.sites import Message, base_of
+from par_ppl.start import run_at_centre
 
 WORD_COUNTS = "word_counts"
 
@@ -28,7 +29,7 @@ class Replicate(NamedTuple):
     values: dict[str, Any]
     """Of the sites asked for."""
     outcomes: dict[str, Any]
-    """A rating for each rated review, in rating points; and how often each word is used."""
+    """A rating for each rated review, in rating points; how often each word is used; and any labels."""
     log_likelihood: dict[str, Any]
     """For each observed site of the review plate, by review."""
     log_density: Any
@@ -57,11 +58,21 @@ def observed(problem: Problem) -> dict[str, np.ndarray]:
         found[RATING] = _typed(problem, rows.rating[rows.rated])
     if problem.program.word_sites:
         found[WORD_COUNTS] = np.bincount(rows.counts.indices, rows.counts.data, rows.counts.shape[1]).astype(np.int32)
+    if problem.program.label_sites:
+        found |= {name: x for name, (x, _) in jax.device_get(labels_at_centre(problem.program, problem.exact)).items()}
     return found
 
 
+@jax.jit
+def labels_at_centre(program: Program, data: Data) -> dict[str, tuple[Array, Array]]:
+    """Each review's labels, and their log probabilities with every site that `data` does not give at its centre."""
+    sites = run_at_centre(program.model, data)[1]
+    return {n: (sites[n]["value"], sites[n]["fn"].log_prob(sites[n]["value"])) for n in program.label_sites}
+
+
 def _finish(problem: Problem, found: Replicate, rng: np.random.Generator) -> Replicate:
-    found, rows, outcomes = jax.device_get(found), problem.rows, {}
+    found, rows = jax.device_get(found), problem.rows
+    outcomes = {name: found.outcomes[name] for name in problem.program.label_sites}
     if RATING in found.outcomes and rows.rated.any():
         outcomes[RATING] = _typed(problem, as_ratings(problem, *found.outcomes[RATING])[rows.rated])
     if WORD_COUNTS in found.outcomes:
@@ -139,7 +150,9 @@ def run_prior(program: Program, data: Data, key: Array) -> dict[str, Message]:
 def _values_and_outcomes(
     program: Program, names: tuple[str, ...], sites: dict[str, Message], data: Data, key: Array
 ) -> tuple[Free, dict[str, Any]]:
-    outcomes: dict[str, Any] = {}
+    outcomes = {
+        name: sites[name]["fn"].sample(jax.random.fold_in(key, n)) for n, name in enumerate(program.label_sites)
+    }
     if RATING in sites:
         outcomes[RATING] = sites[RATING]["fn"].sample(key), sites[RATING]["value"]
     if program.word_sites:

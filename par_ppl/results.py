@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from par_ppl import contract, storage
+from par_ppl.corpus import describe_sizes
 from par_ppl.encoding import Encoding, Rows
 from par_ppl.errors import InputError
 from par_ppl.posterior import Posterior
@@ -204,12 +205,11 @@ class Fit:
         storage.write(path, {f.name: getattr(self, f.name) for f in fields(self) if f.name != "model"})
 
     def __repr__(self) -> str:
-        size = {dim: f"{len(labels):,} {dim}s" for dim, labels in self.encoding.labels.items()}
         topics = ", ".join(f"{count} {plural}" for plural, count in self.topic_counts.items())
         outcome = "converged" if self.converged else f"NOT converged ({self.status})"
         return (
             f"{self.model_name}{f' with {topics}' if topics else ''}, fitted by {METHODS[self.method]} to "
-            f"{size['review']} of {size['item']} by {size['user']}: {outcome} after {self.steps[-1]:,} steps"
+            f"{describe_sizes(self.encoding.sizes)}: {outcome} after {self.steps[-1]:,} steps"
         )
 
     def _first(self, what: str, sites: list[str]) -> str:

@@ -10,7 +10,7 @@ from polarity import polarity
 from support import biases, crossed_ratings
 
 import par_ppl as pp
-from par_ppl.storage import HEADER
+from par_ppl.archives import FIT
 
 PAIRS = [("diner 1", "restaurant 2"), ("1", "2")]
 
@@ -18,7 +18,7 @@ PAIRS = [("diner 1", "restaurant 2"), ("1", "2")]
 def rewrite(path, header=None, members=None):
     with zipfile.ZipFile(path) as archive:
         content = {name: archive.read(name) for name in archive.namelist()}
-    content[HEADER] = json.dumps(json.loads(content[HEADER]) | (header or {}))
+    content[FIT.header] = json.dumps(json.loads(content[FIT.header]) | (header or {}))
     with zipfile.ZipFile(path, "w") as archive:
         for name, data in (content | (members or {})).items():
             archive.writestr(name, data)

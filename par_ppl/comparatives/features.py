@@ -12,6 +12,7 @@ EDGE = 5  # places of padding on each side of a sentence
 NEAR = 4  # morphemes
 MOST_KEYWORDS = 4  # past which their number says no more
 PREDICATES = ("V", "XR", "XSA", "XSV", "JJ")
+NAMES = ("NNP", "SL", "SN", "MM", "NP", "CD")
 FINAL_MARKS = ("SF", ".")
 
 
@@ -78,9 +79,22 @@ def _surroundings(context: Context, match: Match) -> set[str]:
     found += [f"near: {key} … {word}" for word in words[after : after + NEAR]]
     found += [f"near_tag: {tag} … {key}" for tag in tags[first - EDGE : first]]
     found += [f"near_tag: {key} … {tag}" for tag in tags[after : after + EDGE]]
-    if len(spans) > 1:
-        found.append(f"form: {key} gap {min((spans[-1][0] - spans[0][1]) // 3, 5)}")
-    return set(found)
+    return {*found, *(_parallels(context, match, key) if len(spans) > 1 else ())}
+
+
+def _parallels(context: Context, match: Match, key: str) -> Iterator[str]:
+    """Two things that are set side by side tend to be named alike, and spoken of in the same words."""
+    spans, words, tags = match.spans, context.padded, context.tags
+    yield f"form: {key} gap {min((spans[-1][0] - spans[0][1]) // 3, 5)}"
+    first, second = (spans[n][0] + EDGE - 1 for n in (0, min(len(spans) - 1, 2)))
+    yield f"parallel: {key} after {tags[first]} and {tags[second]}"
+    turn = spans[1][0]
+    for word in set(context.words[:turn]).intersection(context.words[turn:]):
+        yield f"parallel: {match.keyword.type} with one {word.rpartition('/')[2]} on both sides"
+    if words[second] in words[: first + 1]:
+        yield f"parallel: {match.keyword.type} with one {tags[second]} in both topics"
+    names = {tag for tag in tags[: first + 1] if tag in NAMES}.intersection(tags[turn + EDGE : second + 1])
+    yield from (f"parallel: {match.keyword.type} with a {tag} in each topic" for tag in names)
 
 
 def _space(morphemes: Sequence[Morpheme], place: int) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from itertools import batched
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from par_ppl import columns
@@ -127,9 +126,8 @@ def _each_text(texts: Any) -> Iterable[Any]:
 
 
 def _as_text(cell: Any) -> str:
-    """A lone surrogate, which Arrow cannot hold, becomes one other character."""
     if isinstance(cell, str):
-        return cell.encode(errors="replace").decode()
-    if (not np.isscalar(cell) and cell is not None and cell is not pd.NA) or isinstance(cell, bytes):
+        return columns.whole_characters(cell)
+    if isinstance(cell, Iterable):
         raise InputError(f"A text must be a string, not {cell!r:.60}.")
     return "" if pd.isna(cell) else str(cell)

@@ -11,6 +11,7 @@ import par_ppl as pp
 from par_ppl.comparatives.weights import Weights
 from par_ppl.corpus import Corpus
 from par_ppl.encoding import families_of
+from par_ppl.errors import ModelError
 
 FEWEST_USES = 2  # of a feature, once there are enough sentences to be choosy
 CHOOSY_FROM = 500
@@ -22,7 +23,9 @@ def corpus_of(features: Sequence[set[str]], labels: Sequence[str]) -> Corpus:
     return Corpus.from_tokens(pd.DataFrame({"label": labels}), map(sorted, features), min_reviews=fewest)
 
 
-def maxent(features: Sequence[set[str]], labels: Sequence[str], start: Weights | None = None, **how: Any) -> Weights:
+def maxent(
+    features: Sequence[set[str]], labels: Sequence[str], start: Weights | None = None, model: Any = None, **how: Any
+) -> Weights:
     """The centre of the posterior. From a `start`, what is learned is the change to it, under its own scales."""
     classes = sorted({*labels, *(start.classes if start else ())})
     corpus = corpus_of(features, pd.Categorical(labels, classes))
@@ -35,7 +38,9 @@ def maxent(features: Sequence[set[str]], labels: Sequence[str], start: Weights |
         corpus = replace(corpus, reviews=corpus.reviews.join(offsets))
         scales = [start.scales.get(family, 1.0) for family in families]
         how |= {"offsets": list(offsets), "fixed": {"weight_scale": scales}}
-    tables = pp.fit(pp.models.maxent, corpus, **how).tables
+    tables = pp.fit(model or pp.models.maxent, corpus, **how).tables
+    if missing := [name for name in ("weights", "bias", "weight_scale") if name not in tables]:
+        raise ModelError(f"A classifier's model needs a site called {missing[0]!r}, shaped as in maxent.")
     spread = np.array([[-0.5, 0.5]]) if len(classes) == 2 else np.eye(len(classes))
     matrix, bias = tables["weights"].value @ spread, tables["bias"].value @ spread
     learned = {} if start else dict(zip(families, tables["weight_scale"].value.tolist(), strict=True))

@@ -61,6 +61,7 @@ class Study:
         text: str | None = None,
         label: str | None = None,
         encoding: str = "utf-8",
+        model: Callable[..., Any] | None = None,
         method: str = "map",
         seed: int = 0,
         device: str | None = None,
@@ -90,7 +91,7 @@ class Study:
             list(dict.fromkeys(known + ([] if keywords is None else read_keywords(keywords)))),
             first,
             radius,
-            {"method": method, "seed": seed, "device": device, "progress": progress},
+            {"model": model, "method": method, "seed": seed, "device": device, "progress": progress},
         )
 
     @cached_property
@@ -173,7 +174,7 @@ def train(labelled: Table, **options: Any) -> Classifier:
         keywords: A table or file of keywords to add.
         language, tagger, dictionary: As for `Corpus.from_frame`.
         text, label, encoding: The names of the columns, where they are not the usual ones; and the file's encoding.
-        method, seed, device, progress: As for `pp.fit`.
+        model, method, seed, device, progress: As for `pp.fit`. The model is `maxent`, or an edit that keeps its sites.
     """
     study = Study.of(labelled, **options)
     return study.train(np.arange(len(study.frame)))
