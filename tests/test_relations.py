@@ -30,6 +30,8 @@ ENGLISH = {
     "It is faster than the Brio but heavier than the Coda.": ["It|Brio||faster|better", "It|Coda||heavier|worse"],
     "It is faster than the cheaper model.": ["It|cheaper model||faster|better"],
     "I'd take the Alto over the Brio.": ["Alto|Brio||take|better"],
+    "The Alto is faster when compared to the Brio.": ["Alto|Brio||faster|better"],
+    "Like most fans, it hums.": ["it|fans||Like|equal"],
     "It is twice the price.": ["It||price|twice|worse"],
     "It lacks a timer.": ["It||timer|lacks|worse"],
 }

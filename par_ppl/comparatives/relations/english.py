@@ -12,7 +12,7 @@ from par_ppl.tagging.english_tags import BE, DO, HAVE, LINKING, QUANTITIES, word
 from par_ppl.tagging.morphemes import Sentence
 
 PEOPLE = word_set("i you we he she me us him her")
-AGAINST = word_set("compared comparison versus vs vs. over opposed relative unlike instead")
+AGAINST = word_set("compared comparing comparison versus vs vs. over opposed relative unlike instead")
 EMPTY_NOUNS = word_set(
     "one ones job choice option thing things way times bit lot something everything anything nothing"
 )

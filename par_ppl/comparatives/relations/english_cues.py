@@ -18,7 +18,7 @@ NO_JUDGEMENT = word_set("earlier later older newer former latter further latest 
 AS_IDIOMS = word_set("far soon long well")
 MULTIPLES = {"twice": "more", "times": "more", "double": "more", "triple": "more", "half": "less"}
 SHARING = word_set("both neither either all every")
-CHOOSING = word_set("choose chose chosen pick picked take buy recommend selected")
+CHOOSING = word_set("choose chose chosen pick picked take buy recommend selected favor favour love")
 SLIGHT = word_set("little negligible minimal hard difficult")
 LIKENING = word_set("just much exactly lot kinda almost somewhat bit nothing") | {""}
 ALSO_NOUNS = word_set("rivals beat beats trails shares wins matches")
@@ -36,9 +36,9 @@ class Cue(NamedTuple):
 def find_cues(words: Words, kind: str) -> list[Cue]:
     """`kind` is the sentence's type, if that is known."""
     cues: list[Cue] = []
-    listed = _phrases()
+    openers = _openers()
     for at, (form, tag) in enumerate(zip(words.forms, words.tags, strict=True)):
-        may_compare = tag in GRADED or form in listed or form in MULTIPLES or form in ("as", "so", "like", "over")
+        may_compare = tag in GRADED or form in openers
         if not may_compare or (cues and at in cues[-1].words):
             continue
         if cue := _listed(words, at) or _graded(words, at) or _as_much(words, at) or _chosen(words, at):
@@ -140,6 +140,11 @@ def _phrases() -> dict[str, list[tuple[list[str], str]]]:
     return {first: sorted(each, key=lambda entry: -len(entry[0])) for first, each in phrases.items()}
 
 
+@cache
+def _openers() -> frozenset[str]:
+    return frozenset((*_phrases(), *MULTIPLES, "as", "so", "like", "over"))
+
+
 def _listed(words: Words, at: int) -> Cue | None:
     forms = words.forms
     for phrase, kind in _phrases().get(forms[at], ()):
@@ -185,7 +190,7 @@ def _weak(words: Words, kind: str) -> Iterator[Cue]:
             continue
         if words.forms[at] == "like" and judges(words, at - 1):
             yield Cue(range(at - 1, at), "as", at - 1)  # "not heavy like X"
-        elif words.is_name(words.phrase_after(at + 1)):
+        elif words.is_name(words.phrase_after(at + 1)) or _is_one_of_many(words, at):
             yield Cue(range(at, at + 1), "level", at)
     # In a sentence that ranks, only an opening "both" or "all" is about the things compared.
     for at in everywhere[:1] if kind in ("gradable", "superlative", "difference") else everywhere:
@@ -194,6 +199,10 @@ def _weak(words: Words, kind: str) -> Iterator[Cue]:
             yield Cue(range(said, said + 1), "both", said)
     for at in judging:
         yield Cue(range(at, at + 1), "plain", at)
+
+
+def _is_one_of_many(words: Words, at: int) -> bool:
+    return words.forms[at] == "like" and words.forms[at + 1] in ("all", "most", "any", "every", "other")
 
 
 def _negation(words: Words, cue: Cue) -> int | None:

@@ -8,7 +8,7 @@ from par_ppl.tagging.english_tags import HAVE, word_set
 
 TAKING = word_set("take takes took taking")
 SELLING = word_set("sell sells sold selling retails buy bought")
-NEUTRAL = word_set("compared compare relative versus vs vs.")
+NEUTRAL = word_set("compared compare comparing relative versus vs vs.")
 FINDING = word_set("found find seen tasted heard met imagine think ask asked")
 WISHING = word_set("wish wished hoping hoped")
 PROVIDING = HAVE | word_set("offer offers include includes provide provides support supports allow allows lets can ca")

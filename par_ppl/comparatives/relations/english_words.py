@@ -43,7 +43,7 @@ class Words:
         self._breaks = [
             at
             for at, (form, tag) in enumerate(zip(self.forms, self.tags, strict=True))
-            if tag in CLAUSE_MARKS or (form in CLAUSE_OPENERS and self.forms[at + 1] != "than")
+            if tag in CLAUSE_MARKS or (form in CLAUSE_OPENERS and self.forms[at + 1] not in ("than", "compared"))
         ]
 
     def written(self, phrase: range) -> str:
