@@ -16,12 +16,14 @@ def hft(
         raise InputError("documents must be 'item' or 'user', and word_weight above 0.")
     K = topics or data.suggested_topics
 
-    def scale(name: str, share: float) -> jax.Array | float:  # σ
-        return 0.1 if paper else numpyro.sample(f"{name}_scale", dist.HalfNormal(share * data.rating_sd))
+    def scale(name: str, prior: dist.Distribution) -> jax.Array | float:  # σ
+        return 0.1 if paper else numpyro.sample(f"{name}_scale", prior)
 
     bias = numpyro.sample("bias", dist.Normal(data.rating_mean, data.rating_sd))
-    noise_scale, factor_scale = scale("noise", 1), scale("factor", 1 / K)
-    bias_scales = {side: scale(side, 0.5) for side in ("item", "user")}
+    noise_scale = scale("noise", dist.HalfNormal(data.rating_sd))
+    # Unbounded, and with short texts, the documents' γ leaves its words to fit the ratings' noise.
+    factor_scale = scale("factor", dist.Uniform(0, data.rating_sd / (4 * K**0.5)))
+    bias_scales = {side: scale(side, dist.HalfNormal(data.rating_sd / 2)) for side in ("item", "user")}
     # The documents' own γ needs no learned scale: κ and the other side's scale stand in for it.
     unit = 0.1 if paper else 1.0
     peakiness = numpyro.sample("peakiness", dist.Uniform(0, 5 / unit))  # κ; more would only make θ one-hot
