@@ -6,12 +6,14 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import fields
 from typing import Any
 
+import jax
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
 from par_ppl.contract import TOPIC_DIMS
 from par_ppl.corpus import Corpus
+from par_ppl.devices import choose_device
 from par_ppl.errors import ConvergenceWarning, InputError
 from par_ppl.evaluation import measures, score_reviews, standard_error
 from par_ppl.fitting import Recipe, pose, recipe_of
@@ -101,7 +103,8 @@ def _cross_validate(recipes: Mapping[Any, Recipe], folds: int, seed: int, progre
     for name, fold in tqdm(list(itertools.product(recipes, range(folds))), "Folds", leave=False, disable=not progress):
         problem, encoding, rows = (recipe := recipes[name]).problem.split(fold_of == fold)
         fit = recipe._replace(problem=problem).again(recipe.settings.seed)
-        parts[name].append(score_reviews(fit, problem, encoding, rows, seed + fold))
+        with jax.default_device(choose_device(recipe.settings.device, recipe.settings.kernel)[0]):
+            parts[name].append(score_reviews(fit, problem, encoding, rows, seed + fold))
         unfinished |= set() if fit.converged else {str(name)}
     if unfinished:
         warnings.warn(f"Some folds did not converge, for {', '.join(sorted(unfinished))}.", ConvergenceWarning, 3)

@@ -14,6 +14,7 @@ from numpyro import handlers
 
 from par_ppl.contract import RATING
 from par_ppl.data import PADDED, Data
+from par_ppl.devices import full_precision
 from par_ppl.sites import Message, Site, base_of, constrain, is_latent, support_of
 from par_ppl.words import Counts, Words
 
@@ -34,7 +35,7 @@ def trace(model: Model, data: Data, value_of: Callable[[Message], Any]) -> dict[
         return value_of(msg) if known is None else jnp.where(jnp.isnan(known), value_of(msg), known)
 
     # numpyro's checks turn rounding in a long simplex into -inf. `Words.faults` does ours.
-    with numpyro.validation_enabled(False):
+    with numpyro.validation_enabled(False), full_precision():
         sites = handlers.trace(handlers.substitute(model, substitute_fn=substitute)).get_trace(data)
     return {name: msg for name, msg in sites.items() if msg["type"] != "plate" and name not in data.held}
 

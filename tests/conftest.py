@@ -13,11 +13,13 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
     os.environ["JAX_COMPILATION_CACHE_DIR"] = cache = tempfile.mkdtemp(prefix="par-ppl-tests-")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the workers already fill the cores
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # they share a GPU too, if there is one
     atexit.register(shutil.rmtree, cache, ignore_errors=True)
 
 import jax
 
 jax.config.update("jax_num_cpu_devices", 2)
+jax.config.update("jax_default_device", "cpu")  # but for the tests that ask for a GPU
 gc.set_threshold(200_000)  # as the command does
 
 
