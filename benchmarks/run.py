@@ -2,8 +2,7 @@
 
     python3 scripts/run.py --group benchmarks python benchmarks/run.py DATA [PART ...]
 
-DATA holds instruments.parquet, yelp.parquet, beer.parquet and hotels.parquet, each with the columns
-user, item, rating, text and split, and the hotels with date too.
+DATA holds the folders reviews/ and comparatives/, which docs/performance.md describes.
 """
 
 import argparse
@@ -11,10 +10,12 @@ from pathlib import Path
 
 import accuracy
 import commands
+import comparatives
 import methods
+import relations
 import steps
 
-PARTS = {
+OF_REVIEWS = {
     "kernel": steps.kernel,
     "edits": steps.edits,
     "rmse": accuracy.rmse,
@@ -29,6 +30,13 @@ PARTS = {
     "agreement": methods.agreement,
     "checking": methods.checking,
 }
+PARTS = OF_REVIEWS | {
+    "korean": comparatives.korean,
+    "paper": comparatives.paper,
+    "english": comparatives.english,
+    "relations": relations.relations,
+    "find": comparatives.speed,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -37,7 +45,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for name in arguments.parts or PARTS:
         print(f"\n## {name}\n")
-        for number, row in enumerate(PARTS[name](arguments.data)):
+        for number, row in enumerate(PARTS[name](arguments.data / "reviews" if name in OF_REVIEWS else arguments.data)):
             if not number:
                 print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
             print(f"| {' | '.join(map(str, row.values()))} |", flush=True)

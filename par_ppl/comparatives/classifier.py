@@ -79,7 +79,8 @@ class Classifier:
 
     def reasons(self, example: Example) -> dict[str, float]:
         """What each feature adds to the log odds of being comparative. Empty where a keyword alone decides."""
-        return self.detector.parts(features_of(example, self.radius)) if self._ruled(example) is None else {}
+        known, found = self.detector.differences, features_of(example, self.radius)
+        return {name: known[name] for name in sorted(found) if name in known} if self._ruled(example) is None else {}
 
     def _ruled(self, example: Example) -> float | None:
         """The paper's first two steps."""

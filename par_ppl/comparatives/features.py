@@ -4,6 +4,7 @@ Saved weights go by these names, so a change to one needs a new version of the c
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 from par_ppl.comparatives.lexicon import Match
 from par_ppl.tagging import Morpheme
@@ -22,8 +23,14 @@ class Context:
     def __init__(self, morphemes: Sequence[Morpheme]) -> None:
         self.morphemes = morphemes
         self.words = [f"{form}/{tag}" for form, tag, _, _ in morphemes]
-        self.padded = ["^"] * EDGE + self.words + ["$"] * EDGE
-        self.tags = ["^"] * EDGE + [morpheme[1] for morpheme in morphemes] + ["$"] * EDGE
+
+    @cached_property
+    def padded(self) -> list[str]:
+        return ["^"] * EDGE + self.words + ["$"] * EDGE
+
+    @cached_property
+    def tags(self) -> list[str]:
+        return ["^"] * EDGE + [morpheme[1] for morpheme in self.morphemes] + ["$"] * EDGE
 
 
 def without_final_marks(morphemes: Sequence[Morpheme]) -> Sequence[Morpheme]:
@@ -38,7 +45,8 @@ def of_sentence(context: Context, matches: Sequence[Match], radius: int | None =
     """The default's features; or, given a `radius`, the paper's."""
     found = set()
     if radius is None:
-        found = unigrams(context) | {f"keywords: {min(len({m.keyword.keyword for m in matches}), MOST_KEYWORDS)}"}
+        found = unigrams(context)
+        found.add(f"keywords: {min(len({match.keyword.keyword for match in matches}), MOST_KEYWORDS)}")
     for match in matches:
         found.update(of_keyword(context, match, radius))
     return found

@@ -39,7 +39,7 @@ def read_labelled(
 def read_keywords(table: Table, encoding: str = "utf-8") -> list[Keyword]:
     """From the columns `keyword`, `type` and, if there is one, `pattern`."""
     frame = _with_columns(table, {"keyword": "keyword", "type": "type", "pattern": None}, [], encoding)
-    cells = frame.reindex(columns=Keyword._fields).fillna("").astype("str")
+    cells = frame.reindex(columns=Keyword._fields).astype("str").fillna("")
     cells = cells.map(lambda cell: unicodedata.normalize("NFC", cell).replace("…", GAP).strip())
     return [
         Keyword(keyword or pattern, kind.lower(), pattern or _pattern_of(keyword))

@@ -38,12 +38,12 @@ def maxent(
         corpus = replace(corpus, reviews=corpus.reviews.join(offsets))
         scales = [start.scales.get(family, 1.0) for family in families]
         how |= {"offsets": list(offsets), "fixed": {"weight_scale": scales}}
-    tables = pp.fit(model or pp.models.maxent, corpus, **how).tables
-    if missing := [name for name in ("weights", "bias", "weight_scale") if name not in tables]:
+    fit = pp.fit(model or pp.models.maxent, corpus, **how)
+    if missing := [name for name in ("weights", "bias", "weight_scale") if name not in fit.families | fit.tables]:
         raise ModelError(f"A classifier's model needs a site called {missing[0]!r}, shaped as in maxent.")
     spread = np.array([[-0.5, 0.5]]) if len(classes) == 2 else np.eye(len(classes))
-    matrix, bias = tables["weights"].value @ spread, tables["bias"].value @ spread
-    learned = {} if start else dict(zip(families, tables["weight_scale"].value.tolist(), strict=True))
+    matrix, bias = fit.tables["weights"].value @ spread, fit.tables["bias"].value @ spread
+    learned = {} if start else dict(zip(families, fit.tables["weight_scale"].value.tolist(), strict=True))
     weights = Weights(classes, corpus.vocabulary.tolist(), matrix, bias, learned)
     weights = start.plus(weights) if start else weights
     return weights.only(np.ptp(weights.matrix, axis=1) >= NEGLIGIBLE)

@@ -33,11 +33,23 @@ class Element(NamedTuple):
     """Prefixes."""
 
 
+class Probe(NamedTuple):
+    """One way to read a part of a pattern, around its most telling element."""
+
+    part: str
+    tags: tuple[str, ...]
+    """That element's."""
+    before: int
+    after: int
+    others: list[tuple[int, frozenset[str], tuple[str, ...]]]
+    """How far from it each other element is, and its forms and tags; the most telling first."""
+
+
 class Lexicon:
     def __init__(self, keywords: Iterable[Keyword]) -> None:
         self.keywords = list(dict.fromkeys(keywords))
         # A part is a stretch with no gap. It is looked for only where its most telling form or tag occurs.
-        self._anchored: dict[str, list[tuple[str, int, Sequence[Element]]]] = {}
+        self._anchored: dict[str, list[Probe]] = {}
         self._opening: dict[str, list[tuple[Keyword, list[str]]]] = {}
         self._spelled: dict[str, list[str]] = {}
         known = set()
@@ -50,7 +62,7 @@ class Lexicon:
                 if part not in known:
                     known.add(part)
                     self._index(part, keyword)
-        self._by_tag: dict[str, list[tuple[str, int, Sequence[Element]]]] = {}
+        self._probes: dict[tuple[str, str], list[Probe]] = {}
         self._spellings = re.compile("|".join(map(re.escape, sorted(self._spelled, key=len, reverse=True))))
 
     def _index(self, part: str, keyword: Keyword) -> None:
@@ -59,9 +71,11 @@ class Lexicon:
                 self._spelled.setdefault(spelling, []).append(part)
             return
         for elements in _sequences(part, keyword):
-            offset = max(range(len(elements)), key=lambda n: _rarity(elements[n]))
-            for anchor in sorted(elements[offset].forms) or [f"/{tag}" for tag in elements[offset].tags]:
-                self._anchored.setdefault(anchor, []).append((part, offset, elements))
+            anchor, *others = sorted(range(len(elements)), key=lambda n: _rarity(elements[n]), reverse=True)
+            forms, tags = elements[anchor]
+            probe = Probe(part, tags, anchor, len(elements) - anchor, [(n - anchor, *elements[n]) for n in others])
+            for form in forms or [ANY]:
+                self._anchored.setdefault(form, []).append(probe)
 
     def matches(self, morphemes: Sequence[Morpheme]) -> list[Match]:
         """Every use of a word or phrase, and the first use of a long-distance sequence."""
@@ -70,26 +84,25 @@ class Lexicon:
             for keyword, later in self._opening.get(part, ()):
                 if not later:
                     found += [Match(keyword, (span,)) for span in spans]
-                elif all(name in places for name in later) and (chain := _chain(places, [part, *later])):
+                elif later[-1] in places and (chain := _chain(places, [part, *later])):
                     found.append(Match(keyword, chain))
         return found
 
     def _places(self, morphemes: Sequence[Morpheme]) -> dict[str, list[tuple[int, int]]]:
         places: dict[str, list[tuple[int, int]]] = {}
+        anchored, known, size = self._anchored, self._probes, len(morphemes)
         for position, (form, tag, _, _) in enumerate(morphemes):
-            if tag not in self._by_tag:
-                self._by_tag[tag] = [x for n in range(len(tag)) for x in self._anchored.get(f"/{tag[: n + 1]}", ())]
-            for part, offset, elements in (*self._anchored.get(form, ()), *self._by_tag[tag]):
-                start = position - offset
-                end = start + len(elements)
-                if start < 0 or end > len(morphemes):
-                    continue
-                for (forms, tags), morpheme in zip(elements, morphemes[start:end], strict=True):
-                    if (forms and morpheme[0] not in forms) or not morpheme[1].startswith(tags):
-                        break
-                else:
-                    if (start, end) not in (spans := places.setdefault(part, []))[-4:]:
-                        spans.append((start, end))
+            if (key := (form if form in anchored else ANY, tag)) not in known:
+                probes = (probe for name in dict.fromkeys([key[0], ANY]) for probe in anchored.get(name, ()))
+                known[key] = [probe for probe in probes if tag.startswith(probe.tags)]
+            for part, _, before, after, others in known[key]:
+                if before <= position <= size - after:
+                    for distance, forms, tags in others:
+                        other = morphemes[position + distance]
+                        if (forms and other[0] not in forms) or not other[1].startswith(tags):
+                            break
+                    else:
+                        places.setdefault(part, []).append((position - before, position + after))
         forms_only, ends = [morpheme[0] for morpheme in morphemes], None
         for hit in self._spellings.finditer("".join(forms_only)) if self._spelled else ():
             ends = ends or list(itertools.accumulate(map(len, forms_only)))
@@ -102,7 +115,7 @@ def _chain(places: dict[str, list[tuple[int, int]]], parts: list[str]) -> tuple[
     """Taking the use of each part that ends soonest finds a chain whenever there is one."""
     chain, reached = [], 0
     for part in parts:
-        if not (after := [(end, start) for start, end in places[part] if start >= reached]):
+        if not (after := [(end, start) for start, end in places.get(part, ()) if start >= reached]):
             return ()
         reached, start = min(after)
         chain.append((start, reached))

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
+from itertools import compress, repeat
+from math import fsum
 
 import numpy as np
 import pandas as pd
@@ -24,20 +25,21 @@ class Weights:
         return {feature: row for row, feature in enumerate(self.features)}
 
     def logits(self, features: Iterable[str]) -> Float[np.ndarray, " class"]:
-        """Summed in the rows' order, so that a set's order cannot change the last digit."""
-        rows = sorted(row for row in map(self.rows.get, features) if row is not None)
-        return self.bias + self.matrix[rows].sum(0, float)
+        rows = [row for row in map(self.rows.get, features) if row is not None]
+        return self.bias + self.matrix.take(rows, 0).sum(0, float)
+
+    @cached_property
+    def differences(self) -> dict[str, float]:
+        """What each feature adds to `log_odds`."""
+        return dict(zip(self.features, np.subtract(*self.matrix.T, dtype=float).tolist(), strict=True))
+
+    @cached_property
+    def base(self) -> float:
+        return float(np.subtract(*self.bias))
 
     def log_odds(self, features: Iterable[str]) -> float:
         """Of the first of two classes."""
-        first, second = self.logits(features).tolist()
-        return first - second
-
-    def parts(self, features: Iterable[str]) -> dict[str, float]:
-        """What each known feature adds to `log_odds`."""
-        known = sorted(name for name in features if name in self.rows)
-        weights = self.matrix[[self.rows[name] for name in known]].astype(float)
-        return dict(zip(known, (weights[:, 0] - weights[:, 1]).tolist(), strict=True))
+        return self.base + fsum(map(self.differences.get, features, repeat(0.0)))
 
     def plus(self, other: "Weights") -> "Weights":
         classes = list(dict.fromkeys(self.classes + other.classes))
