@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import logit
+from support import command
 
 import par_ppl as pp
 from par_ppl.comparatives import evaluation, finding, learners
@@ -17,7 +18,6 @@ from par_ppl.comparatives.labelled import read_labelled
 from par_ppl.comparatives.sources import SHIPPED, shipped
 from par_ppl.comparatives.training import Study
 from par_ppl.tagging import get_tagger
-from support import command
 
 find = pp.comparatives.find
 KOREAN = {

@@ -12,6 +12,7 @@ import pytest
 from numpyro.infer.autoguide import AutoNormal
 from support import biases, command, crossed_ratings
 from test_kernel import assert_equals_dense, problem
+from test_maxent import planted
 
 import par_ppl as pp
 
@@ -64,6 +65,11 @@ def test_nuts_reaches_the_same_density(name, sites):
     fits = (fit_on(device, name, corpus, "nuts", sites=sites, chains=2, warmup=30, draws=20) for device in DEVICES)
     cpu, gpu = (fit.stats["lp"] for fit in fits)
     np.testing.assert_allclose(gpu.mean(), cpu.mean(), atol=2 * cpu.std())
+
+
+def test_maxent_agrees():
+    cpu, gpu = (pp.fit(pp.models.maxent, planted(), device=device, progress=False) for device in DEVICES)
+    np.testing.assert_allclose(gpu.tables["weights"].value, cpu.tables["weights"].value, atol=0.05)
 
 
 def test_a_users_guide():

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
+from support import prepare
 
 import par_ppl as pp
-from support import prepare
 
 SCALES = {"strong": 1.5, "weak": 0.25}
 
