@@ -17,3 +17,12 @@ def test_the_python_in_the_docs_runs(page, restaurants, corpus, tmp_path, monkey
         exec(block, names)
     assert names["fit"].converged
     assert len(names["fit"].scores())
+
+
+def test_the_comparatives_page_is_true():
+    page, names = (ROOT / "docs/comparatives.md").read_text(encoding="utf-8"), {"pp": pp}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert names["found"]["preference"].tolist() == ["better", "", "better"]
+    [(text, parts)] = re.findall(r"\| part \| (.*?) \|\n(.*?)\n\n", page, re.DOTALL)
+    line = pp.comparatives.find(text).iloc[0]
+    assert line["subject":"preference"].tolist() == re.findall(r"\| ([^|]*) \|$", parts, re.MULTILINE)
