@@ -41,4 +41,6 @@ def print_topics(topics: pd.DataFrame) -> None:
 
 def _printable(cell: object) -> object:
     """As it will be shown, so that its width is known: a decomposed syllable is one letter on the screen."""
+    if cell is pd.NA:
+        return ""
     return visible(unicodedata.normalize("NFC", cell)) if isinstance(cell, str) else cell

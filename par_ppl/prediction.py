@@ -10,13 +10,14 @@ from scipy.special import ndtr
 from par_ppl import columns
 from par_ppl.errors import InputError
 from par_ppl.fitting import program_of
-from par_ppl.predictive import Forecast, forecast
+from par_ppl.predictive import Forecast, check_can_predict, forecast
 from par_ppl.results import Fit
 
 SIDES = ["user", "item"]
 
 
 def predict(fit: Fit, pairs: Any, named: Mapping[str, str | None]) -> pd.DataFrame:
+    check_can_predict(fit)
     if not isinstance(pairs, pd.DataFrame | Mapping):
         pairs = list(pairs)
         if any(isinstance(pair, str) or np.shape(pair) != (2,) for pair in pairs):

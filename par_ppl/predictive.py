@@ -50,10 +50,14 @@ def can_predict(fit: Fit) -> bool:
     return RATING in fit.families and bool(fit.encoding.ratings)
 
 
-def forecast(fit: Fit, program: Program, pairs: Rows) -> Forecast:
+def check_can_predict(fit: Fit) -> None:
     if not can_predict(fit):
-        lack = "its corpus had no ratings" if RATING in program.sites else f"it has no site called {RATING!r}"
-        raise InputError(f"This fit of {fit.model_name} cannot predict: {lack}.")
+        lack = "its corpus had none" if RATING in fit.families else f"it has no site called {RATING!r}"
+        raise InputError(f"This fit of {fit.model_name} cannot predict ratings: {lack}.")
+
+
+def forecast(fit: Fit, program: Program, pairs: Rows) -> Forecast:
+    check_can_predict(fit)
     size = -(-max(len(pairs), 1) // CHUNK) * CHUNK
     codes = {"user": pairs.user, "item": pairs.item, "review": np.full(len(pairs), -1)}
     codes = {side: np.pad(code, (0, size - len(code))) for side, code in codes.items()}

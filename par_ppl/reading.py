@@ -26,6 +26,7 @@ type Lines = Callable[[], Iterator[str]]
 
 DELIMITERS = ",\t;|"
 HEADER_WITHIN = 30  # lines; exports often have a title above the header
+TITLE_WITHIN = 4  # lines above a header, in which a lone "Reviews" is its title and not a header itself
 
 
 def read_reviews(
@@ -106,13 +107,18 @@ def _parse(
     header = None
     if "json" in suffix:
         rows: Iterator[Any] = _json_records(lines)
-    elif suffix in (".txt", "") and named == {"text": None}:
+    elif suffix in (".txt", "") and named == {"text": None} and not _has_tabbed_header(next(lines())):
         header, rows = ["text"], ([line.rstrip("\r\n")] for line in lines() if line)
     else:
         rows = _delimited_rows(lines, named)
         header = [name.strip() for name in next(rows, [])]
     while block := list(itertools.islice(rows, size)):
         yield pd.DataFrame(block, columns=header, dtype="str" if header else None)
+
+
+def _has_tabbed_header(line: str) -> bool:
+    """Spreadsheets save a table with tabs as .txt."""
+    return "\t" in line and columns.count_recognised(line.split("\t"), {}) > 0
 
 
 def _parse_parquet(file: Any, size: int | None) -> Iterator[pd.DataFrame]:
@@ -154,9 +160,10 @@ def _is_unquoted(lines: Lines, start: int) -> bool:
     """Many programs write TSV with no quoting. There a text that opens with a quotation mark would swallow lines."""
     widths = Counter(line.count("\t") for line in itertools.islice(lines(), start, None) if line.strip())
     try:
-        return len(widths) == 1 and widths.total() > sum(1 for _ in _rows(lines(), start, "\t", csv.QUOTE_MINIMAL))
+        rows = sum(1 for _ in _rows(lines(), start, "\t", csv.QUOTE_MINIMAL))
     except InputError:
         return True
+    return len(widths) == 1 and 0 not in widths and widths.total() > rows  # in one column, any lines are equally wide
 
 
 def _find_header(lines: list[str], named: Mapping[str, str | None]) -> tuple[int, str]:
@@ -164,8 +171,9 @@ def _find_header(lines: list[str], named: Mapping[str, str | None]) -> tuple[int
     candidates = []
     for (number, line), delimiter in itertools.product(enumerate(lines), DELIMITERS):
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        known = columns.count_recognised(cells, named)
-        candidates.append((known < 2, known < min(len(named), 2), len(cells) < 2, number, -len(cells), delimiter))
+        unknown = columns.count_recognised(cells, named) < min(len(named), 2)
+        lateness = number + (len(cells) < 2) * (HEADER_WITHIN if unknown else TITLE_WITHIN)
+        candidates.append((unknown, lateness, number, -len(cells), delimiter))
     *_, number, _, delimiter = min(candidates, default=(0, 0, ","))
     return number, delimiter
 
