@@ -18,6 +18,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "training"))
 import build
 
 QUIET = {"start": None, "progress": False}
+KOREAN = QUIET | {"language": "ko"}
 MILLION = 1_000_000
 
 
@@ -39,13 +40,13 @@ def korean(data):
     sentences, extra = build.korean(data)
     unread = sentences["text"].map(lambda text: zlib.crc32(text.encode()) % 5 == 0)
     for tagger in "kiwi", "komoran":
-        judged = pp.comparatives.evaluate(sentences, extra=extra, tagger=tagger, by_sentence=True, **QUIET)
+        judged = pp.comparatives.evaluate(sentences, extra=extra, tagger=tagger, by_sentence=True, **KOREAN)
         yield row(f"{tagger}, five folds", judged)
         yield row(f"{tagger}, five folds, random rows", judged[judged["draw"] == "random"])
-    judged = held_out(sentences, unread, extra=extra)
+    judged = held_out(sentences, unread, extra=extra, **KOREAN)
     yield row("kiwi, unread fifth", judged)
     yield row("kiwi, unread fifth, random rows", judged[judged["draw"] == "random"])
-    judged = held_out(sentences, sentences["source"] == "klue_airbnb", extra=extra)
+    judged = held_out(sentences, sentences["source"] == "klue_airbnb", extra=extra, **KOREAN)
     yield row("kiwi, lodging as a new domain", judged)
     yield row(
         "kiwi, lodging as a new domain, unread rows", judged[unread[sentences["source"] == "klue_airbnb"].to_numpy()]

@@ -14,14 +14,16 @@ def maxent(data: Data, *, label: str = "label", offsets: Sequence[str] = ()) -> 
 
     Each family of features learns how far to shrink its weights λ. Two classes need just one
     column of weights, which speak for the second. `offsets` names a column of logits for each class,
-    such as another classifier's, which this one then corrects.
+    such as another classifier's, which this one then corrects. Their balance of classes is trusted,
+    since the few labels that correct them are seldom a fair sample.
     """
     labels, classes = data.labels(label)
     columns = 1 if classes == 2 else classes
 
     with numpyro.plate("family", data.n_families):
         scale = numpyro.sample("weight_scale", dist.HalfNormal(1.0))  # σ
-    bias = numpyro.sample("bias", dist.Normal(jnp.zeros(columns), 3.0).to_event(1), infer=dims(label))
+    balance = dist.Normal(jnp.zeros(columns), 0.1 if offsets else 3.0).to_event(1)
+    bias = numpyro.sample("bias", balance, infer=dims(label))
 
     with numpyro.plate("word", data.n_words):
         prior = dist.Normal(jnp.zeros(columns), scale[data.family, None]).to_event(1)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from par_ppl.contract import dims
     from par_ppl.corpus import Corpus
     from par_ppl.data import Data
-    from par_ppl.errors import ConvergenceWarning, InputError, ModelError, OverlapWarning, SlowWarning
+    from par_ppl.errors import ConvergenceWarning, InputError, ModelError, OverlapWarning, SlowWarning, UnusedWarning
     from par_ppl.fitting import fit
     from par_ppl.matching import match_factors
     from par_ppl.outlining import outline
@@ -27,6 +27,7 @@ __all__ = [
     "ModelError",
     "OverlapWarning",
     "SlowWarning",
+    "UnusedWarning",
     "comparatives",
     "compare",
     "dims",
@@ -47,7 +48,7 @@ _HOMES = {
     "contract": ["dims"],
     "corpus": ["Corpus"],
     "data": ["Data"],
-    "errors": ["ConvergenceWarning", "InputError", "ModelError", "OverlapWarning", "SlowWarning"],
+    "errors": ["ConvergenceWarning", "InputError", "ModelError", "OverlapWarning", "SlowWarning", "UnusedWarning"],
     "fitting": ["fit"],
     "matching": ["match_factors"],
     "outlining": ["outline"],

@@ -17,5 +17,9 @@ class SlowWarning(UserWarning):
     """A run is expected to take hours."""
 
 
+class UnusedWarning(UserWarning):
+    """Some of the words or sentences that were given play no part."""
+
+
 class OverlapWarning(UserWarning):
     """Sentences that were meant for testing had been trained on."""

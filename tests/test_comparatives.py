@@ -14,10 +14,11 @@ from support import command
 import par_ppl as pp
 from par_ppl.comparatives import evaluation, finding, learners
 from par_ppl.comparatives.classifier import Example
-from par_ppl.comparatives.labelled import read_labelled
+from par_ppl.comparatives.labelled import built_in_keywords, read_labelled
 from par_ppl.comparatives.sources import SHIPPED, shipped
 from par_ppl.comparatives.training import Study
-from par_ppl.tagging import get_tagger
+from par_ppl.reading import read_table
+from par_ppl.tagging import TAGGERS, get_tagger
 
 find = pp.comparatives.find
 KOREAN = {
@@ -54,7 +55,7 @@ def invented(n=80):
 
 @pytest.mark.parametrize(("tagger", "cases"), [("kiwi", KOREAN), ("komoran", KOREAN), ("english", ENGLISH)])
 def test_the_shipped_weights_tell_the_types_apart(tagger, cases):
-    found = find(cases, tagger=tagger)
+    found = find(list(cases), tagger=tagger)
     assert dict(zip(found["sentence"], found["type"], strict=True)) == cases
     assert (found["comparative"] == (found["keyword"] != "")).all()
 
@@ -62,7 +63,7 @@ def test_the_shipped_weights_tell_the_types_apart(tagger, cases):
 def test_the_shipped_weights_are_small_and_have_todays_keywords():
     for tagger in SHIPPED:
         assert len((files("par_ppl.comparatives") / "shipped" / f"{tagger}.weights").read_bytes()) < 5e6
-        assert shipped(tagger).keywords == Study.of(invented(), tagger=tagger, start=None).keywords
+        assert shipped(tagger).keywords == built_in_keywords(TAGGERS[tagger])
 
 
 def test_rows_and_offsets_survive_blanks_blocks_and_two_languages(monkeypatch):
@@ -133,6 +134,50 @@ def test_training_learns_a_new_keyword_and_keeps_what_it_started_with(tmp_path):
         pp.comparatives.evaluate(invented(), weights=classifier)
 
 
+def test_a_few_lopsided_labels_leave_other_verdicts_alone():
+    classifier = pp.comparatives.train(invented(30).query("label == 'gradable'"), progress=False)
+    before, after = (find(list(ENGLISH), weights=weights)["probability"] for weights in ("shipped", classifier))
+    assert np.abs(logit(after) - logit(before)).max() < 1
+
+
+def test_one_typed_label_does_not_decide_every_type():
+    labels = ["gradable", *invented()["label"][1:].map(lambda label: "no" if label == "none" else "yes")]
+    classifier = pp.comparatives.train(invented().assign(label=labels), start="none", progress=False)
+    assert find("my bed is like the new one", weights=classifier)["type"].item() == "similarity"
+
+
+def test_each_text_keeps_its_language_under_weights_for_one():
+    texts = ["전보다 가벼워요", "이것도 좋아요", "It is lighter than mine."]
+    assert find(texts, weights=shipped("kiwi")).equals(find(texts))
+    assert find(texts, tagger="komoran")["comparative"].tolist() == [True, False, True]
+
+
+def test_what_training_cannot_use_is_named():
+    mixed = pd.concat([invented(), pd.DataFrame({"text": ["전보다 가벼워요"], "label": "yes"})])
+    with pytest.warns(pp.UnusedWarning, match="1 sentences are not in the language 'en'"):
+        assert len(Study.of(mixed).frame) == len(invented())
+    with pytest.warns(pp.UnusedWarning, match="no weight: zarps.$"):
+        Study.of(invented(), keywords=pd.DataFrame({"keyword": ["zorps", "zarps"], "type": "gradable"}))
+
+
+def test_groups_are_the_tables_own_column():
+    scores = pp.comparatives.evaluate(invented().assign(type=["a", "b"] * 40), weights="shipped", by="type")
+    assert scores["sentences"].to_dict() == {"all": 80, "a": 40, "b": 40}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'text\n"review, text"\n"two\nlines"\n'),
+        ("a.csv", 'Reviews\n\nid,text\n1,"review, text"\n2,"two\nlines"\n'),
+        ("a.txt", 'id\ttext\n1\treview, text\n2\t"two\nlines"\n'),
+    ],
+)
+def test_a_table_of_texts_alone(name, content, tmp_path):
+    (tmp_path / name).write_text(content)
+    assert read_table(tmp_path / name, {"text": None}, "utf-8")["text"].tolist() == ["review, text", "two\nlines"]
+
+
 def test_the_papers_split_is_made_from_the_training_rows_alone():
     frame = pd.concat([invented(), pd.DataFrame({"text": [f"older than {n}" for n in range(3)], "label": "none"})])
     study = Study.of(frame, preset="paper")
@@ -141,6 +186,8 @@ def test_the_papers_split_is_made_from_the_training_rows_alone():
     assert "than" not in spoilt.outright
     found = find(["older than 9", "my red lamp zorps that"], weights=precise)
     assert found["comparative"].tolist() == [True, False]
+    unseen = pd.DataFrame({"text": ["newer than 9", "it came"], "label": ["yes", "no"]})
+    assert pp.comparatives.evaluate(unseen, weights=precise)["f1"].item() == 1
 
 
 def test_naive_bayes_is_the_textbooks():

@@ -9,7 +9,7 @@ import par_ppl as pp
 from par_ppl.comparatives import features
 from par_ppl.comparatives.labelled import built_in_keywords, read_keywords
 from par_ppl.comparatives.lexicon import TYPES, Keyword, Lexicon
-from par_ppl.tagging import Morpheme
+from par_ppl.tagging import Morpheme, get_tagger
 
 
 def morphemes(text):
@@ -67,10 +67,22 @@ def test_the_korean_lexicon_has_words_phrases_and_sequences_of_every_type():
     assert {("..." in k.pattern, " " in k.pattern) for k in keywords} == {(False, False), (False, True), (True, True)}
 
 
-def test_a_keyword_needs_no_pattern(tmp_path):
-    text = "\ufeffKeyword;Type\r\n씹어 먹다;Gradable\r\n\r\n남들은 … 이건;implicit\r\nA Cut Above;gradable\r\n"
+@pytest.mark.parametrize(
+    ("tagger", "keyword", "sentence"),
+    [
+        ("kiwi", "씹어 먹다", "다른 폰들을 씹어먹네요"),
+        ("kiwi", "남들은 … 이건", "남들은 비싼데 이건 싸요"),
+        ("kiwi", "발라버렸어요", "전작을 발라버렸네"),
+        ("kiwi", "VS", "아이폰 Vs 갤럭시"),
+        ("english", "A Cut Above", "It is a cut above mine."),
+        ("english", "can't touch", "Mine can’t touch it."),
+    ],
+)
+def test_a_keyword_needs_no_pattern(tagger, keyword, sentence, tmp_path):
+    text, tagger = f"\ufeffKeyword;Type\r\n\r\n{keyword};Gradable\r\n", get_tagger(tagger)
     (path := tmp_path / "k.csv").write_bytes(unicodedata.normalize("NFD", text).encode())
-    assert [k.pattern for k in read_keywords(path)] == ["~씹어 먹", "~남들은 ... ~이건", "a cut above"]
+    lexicon = Lexicon(read_keywords(path, tagger=tagger))
+    assert [len(lexicon.matches(x.morphemes)) for [x] in tagger.tag([sentence, "좋아요 fine"], split=False)] == [1, 0]
 
 
 @pytest.mark.parametrize(

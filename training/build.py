@@ -12,6 +12,7 @@ import pandas as pd
 import par_ppl as pp
 from par_ppl.comparatives.classifier import checksum
 from par_ppl.comparatives.sources import SHIPPED
+from par_ppl.tagging import TAGGERS
 
 HERE = Path(__file__).resolve().parent
 
@@ -46,6 +47,6 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     for tagger in sys.argv[2:] or SHIPPED:
         labelled, extra = (english if tagger == "english" else korean)(Path(sys.argv[1]))
-        classifier = pp.comparatives.train(labelled, extra=extra, tagger=tagger, start=None)
+        classifier = pp.comparatives.train(labelled, extra=extra, tagger=tagger, language=TAGGERS[tagger], start=None)
         classifier.save(HERE.parent / "par_ppl" / "comparatives" / "shipped" / f"{tagger}.weights")
         print(classifier)

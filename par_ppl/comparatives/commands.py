@@ -22,6 +22,8 @@ def find(options: Namespace) -> None:
     if options.least_sure is not None:
         table = comparatives.least_sure(texts, options.least_sure, **how)
         (display.write_csv if options.csv else _print_sentences)(table)
+        if table.empty:
+            say("No sentence is left to label: the classifier was trained on all of these.")
         return
     sentences = found = 0
     for number, table in enumerate(comparatives.find_in_blocks(texts, **how)):
@@ -65,7 +67,7 @@ def evaluate(options: Namespace) -> None:
 def _training(options: Namespace) -> dict[str, Any]:
     plain = ("extra", "keywords", "preset", "radius", "method", "seed", "device", "language", "tagger", "encoding")
     return {name: getattr(options, name) for name in plain} | {
-        "start": None if options.start == "none" else options.start,
+        "start": options.start,
         "dictionary": read_word_list(options.dictionary) if options.dictionary else (),
         "text": options.text_column,
         "label": options.label_column,

@@ -63,7 +63,7 @@ def evaluate(
     judged = study.frame.iloc[rows].drop(columns=list(Verdict._fields), errors="ignore").join(verdicts)
     if by_sentence:
         return judged
-    parts = [("all", judged), *(judged.groupby(groups, dropna=False) if groups else ())]
+    parts = [("all", judged), *(judged.groupby(study.frame[groups].iloc[rows], dropna=False) if groups else ())]
     return pd.DataFrame([{"rows": name} | score(part) for name, part in parts]).set_index("rows")
 
 

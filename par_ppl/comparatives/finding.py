@@ -1,6 +1,6 @@
 """From texts to a table of their sentences, a block at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import batched
 from typing import Any
 
@@ -12,7 +12,7 @@ from par_ppl.comparatives.relations import Relation, extract
 from par_ppl.comparatives.sources import Source, classifier_for, shipped
 from par_ppl.errors import InputError
 from par_ppl.settings import check_whole
-from par_ppl.tagging import DEFAULT_TAGGERS, get_tagger, recognise_language
+from par_ppl.tagging import DEFAULT_TAGGERS, TAGGERS, get_tagger, is_foreign, recognise_language
 
 type Texts = Iterable[str] | pd.DataFrame
 
@@ -34,7 +34,9 @@ def find(texts: Texts, **options: Any) -> pd.DataFrame:
 
     Args:
         weights: A classifier that you trained, or its file.
-        language, tagger: By default each text is read in its own language, by Kiwi if that is Korean.
+        language: That of all the texts. By default each is read in its own, by the shipped weights
+            where `weights` or `tagger` is for the other.
+        tagger: For Korean; by default Kiwi.
         split: False takes each text as one sentence.
         explain: Add `features`: those that weighed most towards the verdict, with what each added to the log odds.
         relations: Give a line for each relation instead, and none for a sentence that is not comparative.
@@ -54,7 +56,7 @@ def least_sure(texts: Texts, count: int = 100, **options: Any) -> pd.DataFrame:
     """
     check_whole(1, count=count)
     kept = None
-    for block in _blocks(texts, unseen=True, **options):
+    for block in _blocks(texts, unseen=True, **options | {"relations": False}):
         kept = pd.concat([kept, block[block["doubt"] > 0]], ignore_index=True)
         kept = kept.drop_duplicates("sentence").sort_values("doubt", ascending=False, kind="stable").head(count)
     assert kept is not None
@@ -79,7 +81,10 @@ def _blocks(
         groups: dict[Classifier, dict[int, str]] = {}
         classifier = None if by_language else classifier or classifier_for(block, weights, tagger, language)
         for row, text in enumerate(block, first):
-            groups.setdefault(classifier or shipped(DEFAULT_TAGGERS[recognise_language([text])]), {})[row] = text
+            if classifier and (language or not is_foreign(text, TAGGERS[classifier.tagger])):
+                groups.setdefault(classifier, {})[row] = text
+            else:
+                groups.setdefault(shipped(DEFAULT_TAGGERS[recognise_language([text])]), {})[row] = text
         lines = [x for each, part in groups.items() for x in _lines(each, part, split, explain, relations, unseen)]
         yield _table(sorted(lines, key=lambda line: line[0]), explain)
         first += len(block)
@@ -120,7 +125,7 @@ def _table(lines: list[tuple], explain: bool) -> pd.DataFrame:
 def _each_text(texts: Any) -> Iterable[Any]:
     if isinstance(texts, pd.DataFrame):
         return columns.standardise(texts, required=["text"], roles=["text"])["text"]
-    if not isinstance(texts, Iterable) or isinstance(texts, bytes):
+    if not isinstance(texts, Iterable) or isinstance(texts, bytes | Mapping):
         raise InputError(f"Give a text, a list of them, or a table with a text column; not a {type(texts).__name__}.")
     return [texts] if isinstance(texts, str) else texts
 

@@ -13,6 +13,7 @@ from par_ppl.comparatives.classifier import NONE, UNTYPED
 from par_ppl.comparatives.lexicon import GAP, SPELLED, TYPES, Keyword
 from par_ppl.errors import InputError
 from par_ppl.reading import read_table
+from par_ppl.tagging import Tagger
 
 type Table = pd.DataFrame | str | os.PathLike[str]
 
@@ -36,13 +37,13 @@ def read_labelled(
     return frame
 
 
-def read_keywords(table: Table, encoding: str = "utf-8") -> list[Keyword]:
-    """From the columns `keyword`, `type` and, if there is one, `pattern`."""
+def read_keywords(table: Table, encoding: str = "utf-8", tagger: Tagger | None = None) -> list[Keyword]:
+    """From the columns `keyword`, `type` and, if there is one, `pattern`. The tagger makes those that are blank."""
     frame = _with_columns(table, {"keyword": "keyword", "type": "type", "pattern": None}, [], encoding)
     cells = frame.reindex(columns=Keyword._fields).astype("str").fillna("")
     cells = cells.map(lambda cell: unicodedata.normalize("NFC", cell).replace("…", GAP).strip())
     return [
-        Keyword(keyword or pattern, kind.lower(), pattern or _pattern_of(keyword))
+        Keyword(keyword or pattern, kind.lower(), pattern or _pattern_of(keyword, tagger))
         for keyword, kind, pattern in cells.itertuples(index=False)
         if keyword or pattern
     ]
@@ -54,11 +55,20 @@ def _with_columns(table: Table, named: dict[str, str | None], required: list[str
     return read_table(table, named, encoding, required)
 
 
-def _pattern_of(keyword: str) -> str:
-    """Korean is found by its spelling, less the 다 of a dictionary form. English is found word for word."""
-    if not re.search("[가-힣]", keyword):
-        return keyword.lower()
-    return f" {GAP} ".join(SPELLED + re.sub(r"(?<=\S)다$", "", part.strip()) for part in keyword.split(GAP))
+def _pattern_of(keyword: str, tagger: Tagger | None) -> str:
+    """English is found word for word. Korean is found by its spelling, less the 다 or whatever else it ends in."""
+    assert tagger, "a built-in keyword has a pattern"
+    typed, parts = [part.strip() for part in keyword.split(GAP)], []
+    for part, [sentence] in zip(typed, tagger.tag(typed, split=False), strict=True):
+        morphemes = list(sentence.morphemes)
+        if tagger.language == "en":
+            parts.append(" ".join(morpheme.form for morpheme in morphemes))
+            continue
+        while len(morphemes) > 1 and morphemes[-1].tag.startswith("E"):
+            morphemes.pop()
+        spellings = re.sub(r"(?<=\S)다$", "", part), "".join(morpheme.form for morpheme in morphemes)
+        parts.append(SPELLED + "|".join(dict.fromkeys(spelling.lower() for spelling in spellings)))
+    return f" {GAP} ".join(parts)
 
 
 @cache

@@ -66,7 +66,7 @@ class Lexicon:
         self._spellings = re.compile("|".join(map(re.escape, sorted(self._spelled, key=len, reverse=True))))
 
     def _index(self, part: str, keyword: Keyword) -> None:
-        if part.startswith(SPELLED) and all(spellings := part[1:].replace(" ", "").split("|")):
+        if part.startswith(SPELLED) and all(spellings := set(part[1:].lower().replace(" ", "").split("|"))):
             for spelling in spellings:
                 self._spelled.setdefault(spelling, []).append(part)
             return
@@ -104,8 +104,8 @@ class Lexicon:
                     else:
                         places.setdefault(part, []).append((position - before, position + after))
         forms_only, ends = [morpheme[0] for morpheme in morphemes], None
-        for hit in self._spellings.finditer("".join(forms_only)) if self._spelled else ():
-            ends = ends or list(itertools.accumulate(map(len, forms_only)))
+        for hit in self._spellings.finditer("".join(forms_only).lower()) if self._spelled else ():
+            ends = ends or list(itertools.accumulate(map(len, map(str.lower, forms_only))))
             for part in self._spelled[hit[0]]:
                 places.setdefault(part, []).append((bisect_right(ends, hit.start()), bisect_left(ends, hit.end()) + 1))
         return places

@@ -18,9 +18,8 @@ SHIPPED = ("kiwi", "komoran", "english")
 @cache
 def shipped(tagger: str) -> Classifier:
     if tagger not in SHIPPED:
-        raise InputError(
-            f"No weights are shipped for the tagger {tagger!r}. Choose from {', '.join(SHIPPED)}, or train your own."
-        )
+        others = " or ".join(name for name in SHIPPED if TAGGERS[name] == TAGGERS[tagger])
+        raise InputError(f"No weights are shipped for the tagger {tagger!r}. Choose {others}, or train your own.")
     with as_file(files(__package__) / "shipped" / f"{tagger}.weights") as path:
         return load(path)
 

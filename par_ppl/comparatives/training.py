@@ -1,6 +1,7 @@
 """From labelled sentences to a classifier: the default, or the paper's pipeline."""
 
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -18,10 +19,10 @@ from par_ppl.comparatives.lexicon import TYPES, Keyword, Lexicon
 from par_ppl.comparatives.sources import SHIPPED, Source, classifier_for, shipped
 from par_ppl.comparatives.weights import Weights
 from par_ppl.corpus import Corpus
-from par_ppl.errors import InputError
+from par_ppl.errors import InputError, UnusedWarning
 from par_ppl.reader import tidy_entries
 from par_ppl.settings import check_whole
-from par_ppl.tagging import TAGGERS, choose_tagger, get_tagger
+from par_ppl.tagging import TAGGERS, choose_tagger, get_tagger, is_foreign
 
 PRESETS = ("default", "paper")
 RADIUS = 3
@@ -72,27 +73,34 @@ class Study:
         radius = RADIUS if radius is None and preset == "paper" else radius
         check_whole(0, radius=radius or 0, seed=seed)
         tables = [extra] if isinstance(extra, str | os.PathLike | pd.DataFrame) else list(extra)
-        frames = [read_labelled(labelled, text=text, label=label, encoding=encoding), *map(read_labelled, tables)]
+        frames = [read_labelled(labelled, text=text, label=label, encoding=encoding)]
+        frames += [read_labelled(table, encoding=encoding) for table in tables]
         texts = frames[0]["text"]
-        if start is None or start == "shipped":
+        if start is None or start in ("shipped", "none"):
             tagger = choose_tagger(texts, tagger, language)
-            first = shipped(tagger) if start and tagger in SHIPPED and radius is None else None
+            first = shipped(tagger) if start == "shipped" and tagger in SHIPPED and radius is None else None
         else:
             first = classifier_for(texts, start, tagger, language)
-            if first.radius is not None or radius is not None:
-                raise InputError("The paper's pipeline is always trained from nothing, and cannot be a start.")
             tagger = first.tagger
+        frames = frames if language else [_in_language(frame, TAGGERS[tagger]) for frame in frames]
         known = first.keywords if first else built_in_keywords(TAGGERS[tagger])
-        return cls(
+        entries = sorted({*(first.dictionary if first else ()), *tidy_entries("dictionary", dictionary)})
+        added = [] if keywords is None else read_keywords(keywords, encoding, get_tagger(tagger, entries))
+        study = cls(
             pd.concat(frames, ignore_index=True),
             np.repeat(np.arange(len(frames)), [len(frame) for frame in frames]),
             tagger,
-            sorted({*(first.dictionary if first else ()), *tidy_entries("dictionary", dictionary)}),
-            list(dict.fromkeys(known + ([] if keywords is None else read_keywords(keywords)))),
+            entries,
+            list(dict.fromkeys(known + added)),
             first,
             radius,
             {"model": model, "method": method, "seed": seed, "device": device, "progress": progress},
         )
+        used = {match.keyword for example in study.examples for match in example.matches} if added else set()
+        if unused := [keyword.keyword for keyword in added if keyword not in used]:
+            message = f"These keywords are in no labelled sentence, and so learn no weight: {', '.join(unused)}."
+            warnings.warn(message, UnusedWarning, stacklevel=3)
+        return study
 
     @cached_property
     def examples(self) -> list[Example]:
@@ -116,15 +124,19 @@ class Study:
         ]
 
     def train(self, rows: np.ndarray) -> Classifier:
-        if len(set(self.kinds[rows])) < 2:
+        if self.start and (self.start.radius is not None or self.radius is not None):
+            raise InputError("The paper's pipeline is always trained from nothing, and cannot be a start.")
+        if len(set(self.kinds[rows])) < 2 and not self.start:
             raise InputError("Training needs both comparative sentences and others, labelled none.")
         if self.radius is not None:
             return self.papers(rows, self.radius, lambda *given: learners.maxent(*given, **self.how))
         start, features = self.start, self.features(rows, None)
         detector, types = (start.detector, start.types) if start else (None, None)
         detector = _without_sources(learners.maxent(features, self.kinds[rows].tolist(), detector, **self.how))
-        if len(typed := np.flatnonzero(np.isin(self.labels[rows], TYPES))):
-            labels = self.labels[rows[typed]].tolist()
+        typed = np.flatnonzero(np.isin(self.labels[rows], TYPES))
+        labels = self.labels[rows[typed]].tolist()
+        # From nothing, a few types among many a plain "yes" would tell less than the keywords' own do.
+        if labels and (types or (len(set(labels)) > 1 and len(labels) >= np.sum(self.labels[rows] == UNTYPED))):
             types = _without_sources(learners.maxent([features[n] for n in typed], labels, types, **self.how))
         own = [found for found, row in zip(features, rows, strict=True) if not self.sources[row]]
         threshold = start.threshold if start else _threshold(expit([detector.log_odds(found) for found in own]))
@@ -152,6 +164,16 @@ class Study:
     def _seen(self, rows: np.ndarray) -> np.ndarray:
         own = np.fromiter(map(checksum, self.frame["text"].iloc[rows]), np.uint32)
         return np.union1d(own, self.start.seen) if self.start else np.unique(own)
+
+
+def _in_language(frame: pd.DataFrame, language: str) -> pd.DataFrame:
+    foreign = np.array([is_foreign(text, language) for text in frame["text"]], bool)
+    if foreign.all():
+        raise InputError(f"No labelled sentence looks like the language {language!r}. If they are, give the language.")
+    if foreign.any():
+        message = f"{foreign.sum():,} sentences are not in the language {language!r}, and are left out."
+        warnings.warn(f"{message} Give the language to keep them.", UnusedWarning, stacklevel=4)
+    return frame[~foreign]
 
 
 def _without_sources(weights: Weights) -> Weights:

@@ -17,6 +17,7 @@ __all__ = [
     "Tagger",
     "choose_tagger",
     "get_tagger",
+    "is_foreign",
     "recognise_language",
 ]
 
@@ -54,6 +55,13 @@ def choose_tagger(texts: Iterable[str], tagger: str | None, language: str | None
     if tagger and language not in (None, TAGGERS[tagger]):
         raise InputError(f"The tagger {tagger!r} reads the language {TAGGERS[tagger]!r}, not {language!r}.")
     return tagger or DEFAULT_TAGGERS[language or recognise_language(texts)]
+
+
+def is_foreign(text: str, language: str) -> bool:
+    """Whether one text has words, and they are of the other language."""
+    if language == "en":
+        return not text.isascii() and recognise_language([text]) == "ko"
+    return bool(LATIN_WORD.search(text)) and recognise_language([text]) == "en"
 
 
 def recognise_language(texts: Iterable[str]) -> str:
