@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from par_ppl.kernel import Bag, log_likelihood, xla
+from par_ppl.kernel import Bag, callback, log_likelihood, sentence_log_likelihood, xla
 from par_ppl.kernel.bag import FLOOR
 
 both = pytest.mark.parametrize("lowering", ["numba", "xla"])
@@ -105,3 +105,63 @@ def test_xla_has_forward_derivatives():
     weights, topics, counts, bag = problem("xla")
     found = jax.jvp(lambda t: log_likelihood(jnp.asarray(weights), t, bag), (topics,), (topics[::-1],))[1]
     np.testing.assert_allclose(found, (counts * (weights @ topics[::-1]) / (weights @ topics)).sum(1), rtol=1e-4)
+
+
+def sentence_problem(lowering, documents=9, own=5, others=3, longest=150):
+    """With empty documents and sentences, padding, and a sentence whose probability is far below any float."""
+    rng = np.random.default_rng(0)
+    texts = [[rng.integers(40, size=rng.integers(9)) for _ in range(d % 4 * 2)] for d in range(documents)]
+    texts[1][0] = rng.integers(40, size=longest)
+    sentences = [sentence for text in texts for sentence in text]
+    ends = np.cumsum([sum(map(len, text)) for text in texts], dtype=np.int32)
+    cuts = np.cumsum([*map(len, sentences), 0, 0], dtype=np.int32)
+    words = np.concatenate([*sentences, [0] * 7]).astype(np.int32)
+    bag = Bag(ends, words, (np.arange(len(words)) < ends[-1]).astype(np.float32), lowering, cuts)
+    rows = rng.dirichlet(np.ones(own), documents), *(rng.uniform(0.1, 1, (documents, n)) for n in (own, others))
+    return rows, tuple(rng.dirichlet(np.ones(40), n) for n in (own, others)), texts, bag
+
+
+def dense_sentences(rows, tables, texts):
+    """Arithmetic alone, so that a complex step gives its derivative."""
+    values = []
+    for choice, share, weights, text in zip(*rows, texts, strict=True):
+        table = 40 * (share[:, None] * tables[0] + weights @ tables[1])
+        values.append(sum(np.log(choice @ table[:, s].prod(1)) - len(s) * np.log(40) for s in text if len(s)))
+    return np.array(values)
+
+
+@jax.jit
+def ours_by_sentence(rows, tables, bag, scale):
+    values, pull = jax.vjp(lambda r, t: sentence_log_likelihood(r, t, bag), rows, tables)
+    return values, pull(scale)
+
+
+def assert_equals_dense_sentences(rows, tables, texts, bag, rtol):
+    scale, rng = np.arange(len(texts)) % 3 + 0.5, np.random.default_rng(1)
+    values, gradients = ours_by_sentence(rows, tables, bag, scale)
+    np.testing.assert_allclose(values, dense_sentences(rows, tables, texts), rtol=rtol)
+    for number, gradient in enumerate(jax.tree.leaves(gradients)):
+        moved, direction = [*rows, *tables], rng.random(gradient.shape)
+        moved[number] = moved[number] + 1e-20j * direction
+        slope = scale @ dense_sentences(moved[:3], moved[3:], texts).imag / 1e-20
+        np.testing.assert_allclose(np.sum(gradient * direction), slope, rtol=rtol)
+
+
+@both
+@pytest.mark.parametrize(("own", "others"), [(5, 3), (20, 0)])
+def test_sentences_equal_dense(lowering, own, others):
+    assert_equals_dense_sentences(*sentence_problem(lowering, own=own, others=others), 5e-5)
+
+
+@both
+def test_sentences_in_float64_on_threads_and_in_blocks(lowering, float64, monkeypatch):
+    monkeypatch.setattr(callback, "ENTRIES_A_THREAD", 100)
+    monkeypatch.setattr(xla, "BLOCK", 5000)
+    assert_equals_dense_sentences(*sentence_problem(lowering, documents=30), 1e-11)
+
+
+@both
+def test_a_nan_in_a_sentences_topic_reaches_its_value(lowering):
+    rows, tables, texts, bag = sentence_problem(lowering)
+    tables[0][2, texts[1][0][0]] = np.nan
+    assert np.isnan(ours_by_sentence(rows, tables, bag, np.ones(9))[0][1])

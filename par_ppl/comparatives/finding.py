@@ -55,8 +55,8 @@ def least_sure(texts: Texts, count: int = 100, **options: Any) -> pd.DataFrame:
     Those that the classifier was trained on are passed over. It takes the options of `find`.
     """
     check_whole(1, count=count)
-    kept = None
-    for block in _blocks(texts, unseen=True, **options | {"relations": False}):
+    kept, options["relations"] = None, False
+    for block in _blocks(texts, unseen=True, **options):
         kept = pd.concat([kept, block[block["doubt"] > 0]], ignore_index=True)
         kept = kept.drop_duplicates("sentence").sort_values("doubt", ascending=False, kind="stable").head(count)
     assert kept is not None

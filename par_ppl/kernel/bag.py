@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
 type Lowering = Literal["numba", "xla"]
+type Arrays = tuple[Array, ...]
 
-# A word's probability is raised to this before its logarithm is taken, in both lowerings. It is
+# A word's probability is raised to this (by this, in a sentence) before its logarithm is taken. It is
 # far below any fitted probability, and count / FLOOR still leaves room in float32.
 FLOOR = 1e-30
 
@@ -20,14 +22,16 @@ FLOOR = 1e-30
 class Bag:
     """Word counts by document: document d owns the entries from `ends[d - 1]` up to `ends[d]`.
 
-    Entries past `ends[-1]` are padding, with count 0. Each array has one row a document or one
-    an entry, so that `shard_map` can split them all.
+    Entries past `ends[-1]` are padding, with count 0. Each array has one row a document, a
+    sentence or an entry, so that `shard_map` can split them all.
     """
 
     ends: Int[Array, " document"]
     words: Int[Array, " entry"]
     counts: Float[Array, " entry"]
     lowering: Lowering = field(default="numba", metadata={"static": True})
+    sentence_ends: Int[Array, " sentence"] | None = None
+    """Cuts the entries as `ends` does. A bag that has sentences has one entry a word, in order."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -36,4 +40,12 @@ class Bag:
 
     def texts(self, vocabulary: Sequence[str]) -> list[str]:
         """Of a bag that has one entry a word."""
-        return [" ".join(words) for words in np.split(np.asarray(vocabulary)[self.words], self.ends)[:-1]]
+        words = np.asarray(vocabulary, object)[self.words]
+        if self.sentence_ends is not None:
+            words[np.setdiff1d(self.sentence_ends, 0) - 1] += "."
+        return [" ".join(text) for text in np.split(words, self.ends)[:-1]]
+
+
+def owners(ends: Int[Array, " run"], size: int) -> Int[Array, " entry"]:
+    """The run that each of `size` entries is in; past the last run, for padding."""
+    return jnp.cumsum(jnp.zeros(size, ends.dtype).at[ends].add(1, mode="drop"))

@@ -1,4 +1,4 @@
-"""The numba lowering's inner loop: the likelihood and both its gradients, in one pass."""
+"""The numba lowering's inner loops: a likelihood and all its gradients, in one pass."""
 
 import math
 
@@ -6,8 +6,9 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from par_ppl.kernel import vectors as v
 from par_ppl.kernel.bag import FLOOR
-from par_ppl.kernel.vectors import FAST, add_scaled, dot, load, store, zeros
+from par_ppl.kernel.vectors import FAST, dot, load, multiply_add, store, zeros
 
 CHUNK = 64  # entries whose rows stay in the first-level cache from one inner loop to the next
 
@@ -67,8 +68,73 @@ def sweep(
             if gradients:
                 for n in range(size):
                     word = words[np.uint64(start + n)]
-                    d_mixture = add_scaled(d_mixture, buffer[n], load(topics, word, lanes))
-                    store(d_topics, word, add_scaled(load(d_topics, word, lanes), buffer[n], mixture))
+                    d_mixture = multiply_add(load(topics, word, lanes), buffer[n], d_mixture)
+                    store(d_topics, word, multiply_add(mixture, buffer[n], load(d_topics, word, lanes)))
         values[d] = total
         if gradients:
+            store(d_weights, d, d_mixture)
+
+
+@numba.njit(nogil=True, cache=True, fastmath=set(FAST), error_model="numpy")
+def sweep_sentences(
+    first: int,
+    last: int,
+    ends: NDArray,
+    words: NDArray,
+    sentence_ends: NDArray,
+    scale: NDArray,
+    choices: NDArray,
+    shares: NDArray,
+    weights: NDArray,
+    own: NDArray,
+    others: NDArray,
+    values: NDArray,
+    d_choices: NDArray,
+    d_shares: NDArray,
+    d_weights: NDArray,
+    d_own: NDArray,
+    d_others: NDArray,
+    lanes: tuple[int, ...],
+    other_lanes: tuple[int, ...],
+) -> None:
+    """As `sweep`, for `sentence_log_likelihood`.
+
+    A sentence's product under each topic is kept as a mantissa and an exponent. So it never underflows, and
+    takes one logarithm a sentence, not one for each word and topic.
+    """
+    real, nothing, gradients = choices.dtype.type, zeros(choices, lanes), len(d_own) > 0
+    floor, start = real(FLOOR), ends[first - 1] if first else np.int32(0)
+    sentence = np.searchsorted(sentence_ends, start)
+    for d in range(first, last):
+        choice, share, mixture = load(choices, d, lanes), load(shares, d, lanes), load(weights, d, other_lanes)
+        total, d_choice, d_share, d_mixture = 0.0, nothing, nothing, zeros(weights, other_lanes)
+        while start < ends[d]:
+            while sentence_ends[sentence] <= start:
+                sentence += 1
+            mantissa, exponent = v.add(nothing, real(1)), nothing
+            for n in range(start, sentence_ends[sentence]):
+                word = words[np.uint64(n)]
+                rest = dot(mixture, load(others, word, other_lanes)) + floor
+                product = v.multiply(mantissa, multiply_add(share, load(own, word, lanes), rest))
+                mantissa, exponent = v.mantissa(product), v.add(exponent, v.exponent(product))
+            top = v.largest(exponent)
+            likelihood = v.multiply(mantissa, v.power_of_two(v.add(exponent, -top)))
+            evidence = dot(choice, likelihood) + floor
+            total += math.log(evidence) + top * math.log(2)
+            if gradients:
+                ratio = v.multiply(likelihood, scale[d] / evidence)
+                d_choice, posterior = v.add(d_choice, ratio), v.multiply(ratio, choice)
+                for n in range(start, sentence_ends[sentence]):
+                    word = words[np.uint64(n)]
+                    row, other_row = load(own, word, lanes), load(others, word, other_lanes)
+                    slope = v.divide(posterior, multiply_add(share, row, dot(mixture, other_row) + floor))
+                    d_rest, d_share = v.total(slope), multiply_add(slope, row, d_share)
+                    d_mixture = multiply_add(other_row, d_rest, d_mixture)
+                    store(d_own, word, multiply_add(slope, share, load(d_own, word, lanes)))
+                    store(d_others, word, multiply_add(mixture, d_rest, load(d_others, word, other_lanes)))
+            start = sentence_ends[sentence]
+        values[d] = total
+        if gradients:
+            store(d_choices, d, d_choice)
+            store(d_shares, d, d_share)
             store(d_weights, d, d_mixture)

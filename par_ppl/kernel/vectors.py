@@ -5,10 +5,12 @@ signature. A closure over the width would defeat numba's disk cache. That cache 
 file: after an edit here, touch sweep.py.
 """
 
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
@@ -37,10 +39,6 @@ def _pointers(context: Any, builder: Any, matrix_type: Any, matrix: Any, index: 
     return [builder.gep(first, [index.type(n)]) for n in range(row.width // LANES)]
 
 
-def _pairs(builder: Any, a: Any, b: Any) -> Any:
-    return zip(cgutils.unpack_tuple(builder, a), cgutils.unpack_tuple(builder, b), strict=True)
-
-
 @intrinsic
 def zeros(_: Any, matrix: Any, lanes: Any) -> Any:
     row = Row(matrix.dtype, len(lanes))
@@ -67,31 +65,107 @@ def store(_: Any, matrix: Any, index: Any, row: Any) -> Any:
     return numba.void(matrix, numba.int64, row), emit
 
 
+def _lanewise(operation: Callable[..., Any], *types: Any) -> Any:
+    """An intrinsic that applies `operation(builder, *vectors)` along rows. Any but the first may be a number."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        first = cgutils.unpack_tuple(builder, values[0])
+
+        def vectors(kind: Any, value: Any) -> list[Any]:
+            if isinstance(kind, Row):
+                return cgutils.unpack_tuple(builder, value)
+            lane = builder.insert_element(first[0].type(ir.Undefined), value, ir.IntType(32)(0))
+            return [builder.shuffle_vector(lane, lane, ir.VectorType(ir.IntType(32), LANES)(None))] * len(first)
+
+        return cgutils.pack_array(builder, [operation(builder, *x) for x in zip(*map(vectors, types, values), strict=True)])
+
+    return types[0](*(kind if isinstance(kind, Row) else types[0].dtype for kind in types)), emit
+
+
 @intrinsic
-def dot(_: Any, a: Any, b: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        products = [builder.fmul(x, y, flags=FAST) for x, y in _pairs(builder, *values)]
-        vector = reduce(lambda x, y: builder.fadd(x, y, flags=FAST), products)
-        scalar = vector.type.element
-        add_up = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(scalar, [scalar, vector.type]),
-            f"llvm.vector.reduce.fadd.v{LANES}f{a.dtype.bitwidth}",
-        )
-        return builder.call(add_up, [scalar(0), vector], fastmath=FAST)
-
-    return a.dtype(a, b), emit
+def add(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(lambda builder, x, y: builder.fadd(x, y), a, b)
 
 
 @intrinsic
-def add_scaled(_: Any, a: Any, scale: Any, b: Any) -> Any:
-    """a + scale * b"""
+def multiply(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(lambda builder, x, y: builder.fmul(x, y, flags=FAST), a, b)
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        lane = builder.insert_element(values[0].type.element(ir.Undefined), values[1], ir.IntType(32)(0))
-        spread = builder.shuffle_vector(lane, lane, ir.VectorType(ir.IntType(32), LANES)(None))
-        pairs = _pairs(builder, values[0], values[2])
-        sums = [builder.fadd(x, builder.fmul(spread, y, flags=FAST), flags=FAST) for x, y in pairs]
-        return cgutils.pack_array(builder, sums)
 
-    return a(a, a.dtype, b), emit
+@intrinsic
+def divide(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(lambda builder, x, y: builder.fdiv(x, y), a, b)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c"""
+    return _lanewise(lambda builder, x, y, z: builder.fadd(builder.fmul(x, y, flags=FAST), z, flags=FAST), a, b, c)
+
+
+def _layout(row: Row) -> tuple[Any, int, int]:
+    """A vector of integers as wide as the row's numbers; their mantissa's bits; and their exponent's bias."""
+    info = np.finfo(str(row.dtype))
+    return ir.VectorType(ir.IntType(info.bits), LANES), info.nmant, info.maxexp - 1
+
+
+@intrinsic
+def mantissa(_: Any, a: Any) -> Any:
+    """From 1 up to 2; or NaN, where `a` is."""
+    whole, bits, bias = _layout(a)
+
+    def operation(builder: Any, x: Any) -> Any:
+        digits = builder.or_(builder.and_(builder.bitcast(x, whole), whole(2**bits - 1)), whole(bias << bits))
+        return builder.select(builder.fcmp_ordered("ord", x, x), builder.bitcast(digits, x.type), x)
+
+    return _lanewise(operation, a)
+
+
+@intrinsic
+def exponent(_: Any, a: Any) -> Any:
+    whole, bits, bias = _layout(a)
+
+    def operation(builder: Any, x: Any) -> Any:
+        return builder.sitofp(builder.sub(builder.lshr(builder.bitcast(x, whole), whole(bits)), whole(bias)), x.type)
+
+    return _lanewise(operation, a)
+
+
+@intrinsic
+def power_of_two(_: Any, a: Any) -> Any:
+    """Of whole numbers up to 0. It is 0 past half the type's range, since products with it would be slow subnormals."""
+    whole, bits, bias = _layout(a)
+
+    def operation(builder: Any, x: Any) -> Any:
+        power = builder.shl(builder.add(builder.fptosi(x, whole), whole(bias)), whole(bits))
+        return builder.select(builder.fcmp_ordered(">", x, x.type(-bias / 2)), builder.bitcast(power, x.type), x.type(0.0))
+
+    return _lanewise(operation, a)
+
+
+def _folded(operation: Callable[[Any, Any, Any], Any], row: Row) -> Any:
+    """An intrinsic that combines all of a row's numbers, by `operation(builder, x, y)` on vectors."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        vector = reduce(partial(operation, builder), cgutils.unpack_tuple(builder, values[0]))
+        for bit in reversed(range(LANES.bit_length() - 1)):
+            partners = ir.VectorType(ir.IntType(32), LANES)([lane ^ (1 << bit) for lane in range(LANES)])
+            vector = operation(builder, vector, builder.shuffle_vector(vector, vector, partners))
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return row.dtype(row), emit
+
+
+@intrinsic
+def total(_: Any, a: Any) -> Any:
+    return _folded(lambda builder, x, y: builder.fadd(x, y, flags=FAST), a)
+
+
+@intrinsic
+def largest(_: Any, a: Any) -> Any:
+    return _folded(lambda builder, x, y: builder.select(builder.fcmp_ordered(">", x, y), x, y), a)
+
+
+@numba.njit(inline="always")
+def dot(a: Any, b: Any) -> Any:
+    return total(multiply(a, b))
