@@ -4,5 +4,6 @@ from par_ppl.models.hft import hft
 from par_ppl.models.lda import lda
 from par_ppl.models.maxent import maxent
 from par_ppl.models.par import par
+from par_ppl.models.spar import spar
 
-__all__ = ["hft", "lda", "maxent", "par"]
+__all__ = ["hft", "lda", "maxent", "par", "spar"]

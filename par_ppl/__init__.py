@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from par_ppl.errors import ConvergenceWarning, InputError, ModelError, OverlapWarning, SlowWarning, UnusedWarning
     from par_ppl.fitting import fit
     from par_ppl.matching import match_factors
+    from par_ppl.observing import observe_words
     from par_ppl.outlining import outline
     from par_ppl.reading import read_reviews
     from par_ppl.results import Fit, load
     from par_ppl.simulation import simulate_restaurants
-    from par_ppl.words import observe_words
 
 __all__ = [
     "ConvergenceWarning",
@@ -51,11 +51,11 @@ _HOMES = {
     "errors": ["ConvergenceWarning", "InputError", "ModelError", "OverlapWarning", "SlowWarning", "UnusedWarning"],
     "fitting": ["fit"],
     "matching": ["match_factors"],
+    "observing": ["observe_words"],
     "outlining": ["outline"],
     "reading": ["read_reviews"],
     "results": ["Fit", "load"],
     "simulation": ["simulate_restaurants"],
-    "words": ["observe_words"],
 }
 
 

@@ -12,6 +12,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
+from par_ppl.contract import TABLES
 from par_ppl.errors import ConvergenceWarning, InputError, ModelError
 from par_ppl.settings import METHODS, Settings
 from par_ppl.tagging import DEFAULT_TAGGERS, TAGGERS
@@ -21,6 +22,7 @@ FILE_HELP = "CSV, TSV, JSON lines or Parquet; a path or a URL"
 DICTIONARY_HELP = "words or phrases to keep whole, one on a line"
 ROLES = ("user", "item", "rating", "text")
 OWN_MODEL = "FILE.py:NAME"
+PAIRS: dict[str, Any] = {"action": "append", "default": []}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -62,12 +64,24 @@ def _parser() -> argparse.ArgumentParser:
     _add_file(fit)
     fit.add_argument("--out", metavar="FIT", help="where to save the fit")
     _add_fitting(fit, int, "default: to suit the corpus")
+    scores = fit.add_argument_group("scorecards")
+    scores.add_argument("--sub-ratings", action="store_true", help="read the columns that are named as aspects are")
+    scores.add_argument(
+        "--polarity", **PAIRS | {"type": _pair, "metavar": "WORD=KIND"}, help="praise, complaint or neutral"
+    )
+    scores.add_argument("--group-by", action="append", metavar="COLUMN", help="keep it, such as the brand, to group by")
+    scores.add_argument("--name-column", dest="name", metavar="NAME", help="items' display names")
+    scores.add_argument("--date-column", dest="date", metavar="NAME", help="for trends")
 
     show = command("show", "print a table of a saved fit", csv=True)
     show.add_argument("fit", metavar="FIT")
-    show.add_argument("table", metavar="TABLE", help="topics, properties, scores, users, model, or a site's name")
+    show.add_argument("table", metavar="TABLE", help=f"{', '.join(TABLES)}, or a site's name")
     show.add_argument("--words", type=int, default=15, metavar="N", help="words for each topic (default: 15)")
+    show.add_argument("--item", help="an id or a display name")
+    show.add_argument("--aspect")
+    show.add_argument("--period", help="for trend: year, quarter or month. For sentences: such as 2024 or 2024Q1")
     _add_own_model(show)
+    _add_answers(command, show)
 
     predict = command("predict", "predict a rating for each row of a file", csv=True)
     predict.add_argument("fit", metavar="FIT")
@@ -100,12 +114,45 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _add_answers(command: Callable[..., argparse.ArgumentParser], show: argparse.ArgumentParser) -> None:
+    def on_fit(name: str, summary: str, *, csv: bool = False) -> argparse.ArgumentParser:
+        added = command(name, summary, csv=csv)
+        added.add_argument("fit", metavar="FIT")
+        return added
+
+    scorecard = on_fit("scorecard", "an item's scores and ranks among its competitors", csv=True)
+    scorecard.add_argument("item", metavar="ITEM", help="an id or a display name")
+    scorecard.add_argument("--against", nargs="+", metavar="ITEM", help="default: the 10 with the likest properties")
+    versus = on_fit("versus", "where one item loses to another", csv=True)
+    versus.add_argument("items", metavar="ITEM", nargs=2)
+    for each in show, scorecard, versus:
+        each.add_argument("--group-by", metavar="COLUMN", help="take its groups as the items; fit must have kept it")
+
+    tag = on_fit("tag", "give each sentence of a file its aspect and sentiment", csv=True)
+    _add_texts(tag)
+    tag.add_argument("--only", metavar="A,B,C", help="choose among these aspects")
+
+    add = on_fit("add", "fold new reviews, items and users into a fit, without fitting it again")
+    _add_file(add)
+    _add_own_model(add)
+    edit = on_fit("edit", "rename or hide topics")
+    edit.add_argument("--rename", **PAIRS | {"type": _pair, "metavar": "OLD=NEW"})
+    for name in "hide", "unhide":
+        edit.add_argument(f"--{name}", action="append", default=[], metavar="TOPIC")
+    add.add_argument("--out", required=True, metavar="FIT", help="where to save the result")
+    edit.add_argument("--out", metavar="FIT", help="default: in place")
+
+
+def _add_texts(parser: argparse.ArgumentParser) -> None:
+    _add_file(parser, ["text"], f"{FILE_HELP}; or a .txt file with a text on each line")
+    parser.add_argument("--no-split", action="store_true", help="take each row as one sentence")
+
+
 def _add_comparatives(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     find = _add_command(actions, "find", "judge each sentence of a file", csv=True)
-    _add_file(find, ["text"], f"{FILE_HELP}; or a .txt file with a text on each line")
+    _add_texts(find)
     find.add_argument("--weights", default="shipped", metavar="FILE", help="a classifier that you trained")
-    find.add_argument("--no-split", action="store_true", help="take each row as one sentence")
     find.add_argument("--explain", action="store_true", help="list the features that decided each verdict")
     find.add_argument("--relations", action="store_true", help="a line for each relation of a comparative sentence")
     find.add_argument("--least-sure", type=int, metavar="N", help="only the N sentences that are best to label next")
@@ -154,10 +201,17 @@ def _add_fitting(parser: argparse.ArgumentParser, count: Callable[[str], Any], c
     parser.add_argument("--kernel", choices=["numba", "xla"], help="default: the faster on the device")
     _add_running(parser)
     model = parser.add_argument_group("the model")
-    model.add_argument("--model", default="par", help=f"par (default), hft, lda, maxent or {OWN_MODEL}")
-    for name, letter, users in ("properties", "P", "par"), ("aspects", "A", "par"), ("topics", "K", "hft and lda"):
+    model.add_argument("--model", default="spar", help=f"spar (default), par, hft, lda, maxent or {OWN_MODEL}")
+    for name, letter, users in (
+        ("properties", "P", "spar and par"),
+        ("aspects", "A", "spar and par"),
+        ("topics", "K", "hft and lda"),
+    ):
         model.add_argument(f"--{name}", type=count, metavar=letter, help=f"for {users}; {count_help}")
-    pairs: dict[str, Any] = {"type": _option, "action": "append", "default": [], "metavar": "NAME=VALUE"}
+    model.add_argument(
+        "--aspect-words", metavar="FILE", help='names and seed words, in lines like: price = ["cheap", "cost"]'
+    )
+    pairs = PAIRS | {"type": _option, "metavar": "NAME=VALUE"}
     model.add_argument("--option", help="any other option of the model, such as paper=true or documents=user", **pairs)
     model.add_argument("--fix", help="give a site a value, such as noise_scale=0.5", **pairs)
     nuts = parser.add_argument_group("NUTS")
@@ -196,10 +250,15 @@ def _numbers(text: str) -> list[int]:
         raise argparse.ArgumentTypeError(f"{text!r} is not whole numbers with commas between") from None
 
 
-def _option(text: str) -> tuple[str, Any]:
+def _pair(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name, value
+
+
+def _option(text: str) -> tuple[str, Any]:
+    name, value = _pair(text)
     try:
         literal = ast.literal_eval(value.capitalize() if value.lower() in ("true", "false", "none") else value)
     except (ValueError, SyntaxError):

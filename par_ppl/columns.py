@@ -1,7 +1,8 @@
 """Which column of a table is the user, the item, the rating and the text, and what their cells mean."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,7 @@ USUAL_NAMES = {
         "sentence sentences",
     ],
 }
+USUAL_DATES = "date reviewdate unixreviewtime timestamp time reviewtime createdat created 날짜 작성일"
 ROLES = tuple(USUAL_NAMES)
 NOT_AVAILABLE = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
 
@@ -97,6 +99,15 @@ def named_column(frame: pd.DataFrame, role: str, name: str) -> str:
     return matches[0]
 
 
+def has_column(frame: pd.DataFrame, name: str) -> bool:
+    return _plain(name) in map(_plain, frame.columns)
+
+
+def first_of(frame: pd.DataFrame, usual: str) -> str | None:
+    """The column that has the earliest of some usual names."""
+    return next((column for name in usual.split() for column in frame.columns if _plain(column) == name), None)
+
+
 def _usual_column(columns: list[str], role: str) -> str | None:
     for group in USUAL_NAMES.get(role, [role]):
         matches = [column for column in columns if _plain(column) in group.split()]
@@ -152,6 +163,21 @@ def _as_text(column: pd.Series) -> pd.Series:
     if column.dtype == object:
         column = column.map(whole_characters)
     return column.astype("str").fillna("")
+
+
+def each_text(texts: Any) -> Iterator[str]:
+    """Of a string, of many, or of a table's text column."""
+    if isinstance(texts, pd.DataFrame):
+        texts = standardise(texts, required=["text"], roles=["text"])["text"]
+    if not isinstance(texts, Iterable) or isinstance(texts, bytes | Mapping):
+        raise InputError(f"Give a text, a list of them, or a table with a text column; not a {type(texts).__name__}.")
+    for cell in [texts] if isinstance(texts, str) else texts:
+        if isinstance(cell, str):
+            yield whole_characters(cell)
+        elif isinstance(cell, Iterable):
+            raise InputError(f"A text must be a string, not {cell!r:.60}.")
+        else:
+            yield "" if pd.isna(cell) else str(cell)
 
 
 def whole_characters[T](value: T) -> T | str:

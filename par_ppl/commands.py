@@ -15,9 +15,10 @@ import pandas as pd
 import par_ppl as pp
 from par_ppl import columns, display
 from par_ppl.archives import FIT
-from par_ppl.contract import TOPIC_DIMS
+from par_ppl.contract import TABLES, TOPIC_DIMS
 from par_ppl.corpus import usable_rows
 from par_ppl.errors import InputError
+from par_ppl.opinions import commands as answers
 from par_ppl.reading import read_table
 from par_ppl.terminal import say, visible
 from par_ppl.word_lists import read_word_list
@@ -94,7 +95,8 @@ def _to_fit(options: Namespace) -> tuple[Callable[..., Any], "pp.Corpus", dict[s
     if taken := own.keys() & {*accepted, "folds"}:
         raise InputError(f"--option is for the model's options, and {', '.join(taken)} is the fit's.")
     given = {name: getattr(options, name, None) for name in (*TOPIC_DIMS.values(), *accepted - {"model", "method"})}
-    own |= {name: value for name, value in (given | {"fixed": dict(options.fix) or None}).items() if value is not None}
+    given |= {"fixed": dict(options.fix) or None, "polarity": dict(given["polarity"] or ()) or None}
+    own |= {name: value for name, value in given.items() if value is not None}
     text = {name: getattr(options, name) for name in ("language", "tagger", "preset")}
     text |= {name: read_word_list(path) for name in ("dictionary", "stop_words") if (path := getattr(options, name))}
     corpus = pp.Corpus.from_frame(_read(options), built_in_stop_words=not options.no_built_in_stop_words, **text)
@@ -103,11 +105,11 @@ def _to_fit(options: Namespace) -> tuple[Callable[..., Any], "pp.Corpus", dict[s
 
 
 def show(options: Namespace) -> None:
-    result = _load(options.fit, options.model)
+    result, filters = _load(options.fit, options.model), answers.filters(options)
     if options.table == "topics":
         (display.write_csv if options.csv else display.print_topics)(result.topics(options.words))
-    elif options.table in ("properties", "scores", "users"):
-        _output(getattr(result, options.table)(), options)
+    elif options.table in TABLES and options.table != "model":
+        _output(getattr(result, options.table)(**filters), options)
     elif options.table in result.tables:
         _output(result.table(options.table), options)
     elif options.table == "model":
@@ -121,9 +123,37 @@ def show(options: Namespace) -> None:
             print(visible(str(outline)))
     else:
         raise InputError(
-            f"No table is called {options.table!r}. Choose topics, properties, scores, users, model, or one of the "
+            f"No table is called {options.table!r}. Choose {', '.join(TABLES)}, or one of the "
             f"sites: {', '.join(result.tables)}."
         )
+
+
+def scorecard(options: Namespace) -> None:
+    answers.scorecard(_load(options.fit), options)
+
+
+def versus(options: Namespace) -> None:
+    _output(_load(options.fit).versus(*options.items, group_by=options.group_by), options)
+
+
+def tag(options: Namespace) -> None:
+    answers.tag(_load(options.fit), options)
+
+
+def add(options: Namespace) -> None:
+    FIT.check_destination(options.out)
+    _cache_compilation()
+    result = _load(options.fit, options.model).fold_in(_read(options))
+    result.save(options.out)
+    say(f"{result}\nSaved to {options.out}.")
+
+
+def edit(options: Namespace) -> None:
+    if not (options.rename or options.hide or options.unhide):
+        raise InputError("Give --rename, --hide or --unhide.")
+    result = _load(options.fit).hide(*options.hide).unhide(*options.unhide).rename(dict(options.rename))
+    result.save(options.out or options.fit)
+    say(f"Saved to {options.out or options.fit}. Hidden: {', '.join(result.hidden) or 'none'}.")
 
 
 def predict(options: Namespace) -> None:

@@ -6,6 +6,7 @@ TOPICS_SUFFIX = "_words"  # `aspect_words` holds the topics of the kind "aspect"
 ITEM_PROPERTIES = ["item_properties", "item_topics"]  # the first that a model has
 USER_SITES = ["user_aspects", "user_tastes", "user_topics", "user_factors"]  # the first of each kind
 TOPIC_DIMS = {"property": "properties", "aspect": "aspects", "topic": "topics"}
+TABLES = "topics properties scores users importance trend sentences comparisons competitors polarity model".split()  # noqa: SIM905
 
 
 def dims(*names: str) -> dict[str, tuple[str, ...]]:

@@ -1,7 +1,7 @@
 """A table of reviews, coded and tokenised, with an account of what was left out."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -33,6 +33,8 @@ class Corpus:
     """How the texts became words; None if the words were given."""
     notes: dict[str, int]
     """What was dropped or changed, and how often."""
+    uncut: Tokens | None = None
+    """`tokens` with the stop words and the rare words, such as "not", which bear on sentiment."""
 
     @classmethod
     def from_frame(
@@ -68,7 +70,7 @@ class Corpus:
         reviews, notes = usable_rows(columns.standardise(frame, named, required=columns.ROLES))
 
         reader, tokens = Reader.learn(reviews["text"], language, tagger, dictionary)
-        repeated = _repeated(reviews["user"], tokens)
+        repeated, uncut = _repeated(reviews["user"], tokens), tokens
         meant = reader.look_up(stop_words, tokens.vocabulary).values()
         dropped = (reader.stop_words if built_in_stop_words else set()).union(*meant)
         tokens = tokens.keep(~tokens.vocabulary.isin(list(dropped))[tokens.words])
@@ -90,8 +92,10 @@ class Corpus:
             **rare,
         }
         tokens = tokens.keep(np.repeat(long & ~repeated, tokens.lengths))
-        tokens = replace(tokens, text_offsets=tokens.text_offsets[np.append(long, True)])
-        return cls(reviews[long], tokens, reader, _counted(notes))
+        uncut = uncut.where(np.repeat(~repeated, uncut.lengths)) if repeated.any() else uncut
+        if not long.all():
+            reviews, tokens, uncut = reviews[long], tokens.of_texts(long), uncut.of_texts(long)
+        return cls(reviews, tokens, reader, _counted(notes), uncut)
 
     @classmethod
     def from_tokens(cls, frame: pd.DataFrame, tokens: Iterable[Iterable[str]], *, min_reviews: int = 1) -> "Corpus":
@@ -131,7 +135,7 @@ class Corpus:
     @cached_property
     def counts(self) -> csr_array:
         """Word counts, with a row for each review and a column for each word of the vocabulary."""
-        return _count(self.tokens)
+        return self.tokens.counts()
 
     def __len__(self) -> int:
         return len(self.reviews)
@@ -166,20 +170,18 @@ def usable_rows(reviews: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
     }
 
 
-def count_known_words(texts: pd.Series, reader: Reader | None, vocabulary: pd.Index) -> csr_array:
-    """Counts of a given vocabulary's words in new texts."""
+def read_new(texts: pd.Series, reader: Reader | None) -> Tokens:
+    """Texts that a fit has not seen, read as its own were."""
     if reader is None and (texts.str.strip() != "").any():
         raise InputError(
             "This fit was given its words by Corpus.from_tokens, so it cannot read new text. "
             "Leave out the text column, or fit a corpus made by Corpus.from_frame."
         )
-    tokens = (reader or Reader()).read(texts)
-    tokens = tokens.keep(tokens.vocabulary.isin(vocabulary)[tokens.words])
-    return _count(replace(tokens, vocabulary=vocabulary, words=vocabulary.get_indexer(tokens.vocabulary)[tokens.words]))
+    return (reader or Reader()).read(texts)
 
 
 def _without_rare_words(tokens: Tokens, min_reviews: int, counted: np.ndarray) -> tuple[Tokens, dict[str, Any]]:
-    common = np.bincount(_count(tokens)[counted].indices, minlength=len(tokens.vocabulary)) >= min_reviews
+    common = np.bincount(tokens.counts()[counted].indices, minlength=len(tokens.vocabulary)) >= min_reviews
     note = f"distinct words dropped for being in under {min_reviews} reviews"
     return tokens.keep(common[tokens.words]), {note: (~common).sum()}
 
@@ -196,11 +198,3 @@ def _repeated(users: pd.Series, tokens: Tokens) -> np.ndarray:
     repeated = np.zeros(len(users), bool)
     repeated[rows] = pd.DataFrame({"user": users.iloc[rows].to_numpy(), "text": texts}).duplicated()
     return repeated
-
-
-def _count(tokens: Tokens) -> csr_array:
-    shape = len(tokens.lengths), len(tokens.vocabulary)
-    ones = np.ones(len(tokens.words), np.float32)
-    counts = csr_array((ones, tokens.words, tokens.text_offsets), shape).tocsc()  # a counting sort
-    counts.sum_duplicates()
-    return counts.tocsr()

@@ -10,7 +10,10 @@ from jaxtyping import Array, Bool, Float, Int
 from scipy.sparse import csr_array
 
 from par_ppl.encoding import Encoding, Kind, Rows
+from par_ppl.errors import InputError
 from par_ppl.kernel import Bag, Lowering
+from par_ppl.kernel.bag import owners
+from par_ppl.text import Tokens
 
 INDEPENDENT = ("user", "item", "review")  # the plates whose rows meet only in reviews
 PADDED = (*INDEPENDENT, "word")
@@ -24,6 +27,17 @@ class CovariateWanted(Exception):  # a request to whoever runs the model, not a 
     def __init__(self, column: str, kind: Kind) -> None:
         super().__init__(f"The data was built without the {kind} covariate {column!r}.")
         self.column, self.kind = column, kind
+
+
+class SentencesWanted(Exception):
+    def __init__(self) -> None:
+        super().__init__("The data was built without sentences.")
+
+
+class AnchorsWanted(Exception):
+    def __init__(self, count: int) -> None:
+        super().__init__(f"The data was built without anchors for {count} topics.")
+        self.count = count
 
 
 @jax.tree_util.register_dataclass
@@ -46,6 +60,7 @@ class Data:
     family: Int[Array, " word"]
     """Which of `n_families` a word is in. A classifier's features have one for each prefix, as in "pair: a b"."""
     covariates: dict[str, Array]
+    word_priors: dict[str, Float[Array, "topic word"]]
     rating_mean: Float[Array, ""]
     rating_sd: Float[Array, ""]
     real_sizes: dict[str, Int[Array, ""]]
@@ -92,9 +107,26 @@ class Data:
     def linear(self, weights: Float[Array, "word column"]) -> Float[Array, "review column"]:
         """The sparse matrix of word counts times `weights`."""
         bag = self.words
-        reviews = jax.numpy.cumsum(jax.numpy.zeros_like(bag.words).at[bag.ends[:-1]].add(1, mode="drop"))
+        reviews = owners(bag.ends[:-1], len(bag.words))
         terms = bag.counts[:, None] * weights[bag.words]
         return jax.ops.segment_sum(terms, reviews, self.n_reviews, indices_are_sorted=True)
+
+    def anchors(self, count: int) -> Float[Array, "count word"]:
+        """For `count` kinds of item, the words that mark each, as an even share of the corpus's word count."""
+        if len(self.word_priors.get("anchors", ())) != count:
+            raise AnchorsWanted(count)
+        return self.word_priors["anchors"]
+
+    def seeds(self, count: int) -> Float[Array, "count word"]:
+        """Likewise for `count` aspects, the words that `aspect_words` gave the first; the others have none."""
+        seeds = self.word_priors.get("seeds", np.zeros((0, self.n_words), np.float32))
+        if len(seeds) > count:
+            raise InputError(f"{len(seeds)} aspects are named, but there are only {count}. Ask for more aspects.")
+        return jax.numpy.pad(seeds / count, ((0, count - len(seeds)), (0, 0)))
+
+    @property
+    def n_seeded(self) -> int:
+        return len(self.word_priors.get("seeds", ()))
 
     def _covariate(self, column: str, kind: Kind) -> tuple[Array, int]:
         key = f"{kind}:{column}"
@@ -124,10 +156,11 @@ def build(
 ) -> Data:
     """Pad any rows, such as a corpus, a minibatch or a shard.
 
-    `sizes` may set the padded size of `user`, `item`, `review`, `word` and `token`. The caller must
-    replace the code -1.
+    `sizes` may set the padded size of `user`, `item`, `review`, `word`, `sentence` and `token`. The
+    caller must replace the code -1.
     """
     real = encoding.sizes | {"review": len(rows), "token": int(rows.counts.data.sum(dtype=np.int64))}
+    real["sentence"] = len(rows.sentences.sentence_offsets) - 1 if rows.sentences else 0
     size = {dim: padded_size(n) for dim, n in real.items()} | {dim: max(n, 1) for dim, n in (sizes or {}).items()}
 
     family, families = encoding.families
@@ -144,9 +177,12 @@ def build(
         rating=pad(np.where(rows.rated, rows.rating, encoding.rating_mean), encoding.rating_mean),
         rated=pad(rows.rated),
         weight=pad(np.full(len(rows), weight)),
-        words=_bag(rows.counts, size["review"], size["token"], lowering),
+        words=_bag_of_sentences(rows.sentences, size, lowering)
+        if rows.sentences
+        else _bag(rows.counts, size["review"], size["token"], lowering),
         family=pad(family[: size["word"]], along="word"),
         covariates={key: pad(values) for key, values in rows.covariates.items()},
+        word_priors={name: _to_width(prior, size["word"]) for name, prior in encoding.word_priors.items()},
         rating_mean=scalar(encoding.rating_mean, float),
         rating_sd=scalar(encoding.rating_sd, float),
         real_sizes={dim: scalar(real[dim], np.int32) for dim in ("user", "item", "word")},
@@ -173,6 +209,17 @@ def merge_words(data: Data, counts: csr_array, by: str) -> Data:
     merged = csr_array((np.ones(n, np.float32), (first[group], np.arange(n))), (n, n)) @ counts
     merged.sort_indices()
     return replace(data, words=_bag(merged, data.n_reviews, padded_size(merged.nnz), data.words.lowering))
+
+
+def _to_width(table: np.ndarray, width: int) -> Any:
+    return np.pad(table[:, :width], ((0, 0), (0, max(width - table.shape[1], 0))))
+
+
+def _bag_of_sentences(tokens: Tokens, size: Mapping[str, int], lowering: Lowering) -> Bag:
+    ends: Any = np.pad(tokens.sentence_offsets, (0, size["sentence"] + 1 - len(tokens.sentence_offsets)), mode="edge")
+    return replace(
+        _bag(tokens.uses(), size["review"], size["token"], lowering), sentence_ends=ends[1:].astype(np.int32)
+    )
 
 
 def _bag(counts: csr_array, n_documents: int, n_entries: int, lowering: Lowering) -> Bag:

@@ -2,6 +2,7 @@
 
 import sys
 import unicodedata
+from itertools import zip_longest
 
 import pandas as pd
 
@@ -24,12 +25,19 @@ def write_csv(table: pd.DataFrame, *, header: bool = True) -> None:
     table.to_csv(sys.stdout, index=False, header=header, lineterminator="\n", float_format="%.7g")
 
 
-def print_table(table: pd.DataFrame) -> None:
-    shown = table.head(MOST_ROWS).rename(columns=_printable).map(_printable)
+def print_table(table: pd.DataFrame, most: int = MOST_ROWS) -> None:
+    """Any sentence comes last, where its length disturbs nothing."""
+    if table.empty:
+        print("There are no rows.")
+        return
+    shown = table.head(most).astype(dict.fromkeys(table.select_dtypes("Int64"), object)).rename(columns=_printable)
+    sentences = ["sentence", *shown.pop("sentence")] if "sentence" in shown else []
     with pd.option_context("display.unicode.east_asian_width", True):
-        print(visible(shown.to_string(index=False, float_format="{:.3f}".format, na_rep="")))
-    if len(table) > MOST_ROWS:
-        print(f"... and {len(table) - MOST_ROWS:,} more rows. --csv writes them all.")
+        text = shown.map(_printable).to_string(index=False, float_format="{:.3f}".format, na_rep="")
+    for line, sentence in zip_longest(text.split("\n"), sentences, fillvalue=""):
+        print(visible(f"{line}  {' '.join(str(sentence).split())}".rstrip()))
+    if len(table) > most:
+        print(f"... and {len(table) - most:,} more rows. --csv writes them all.")
 
 
 def print_topics(topics: pd.DataFrame) -> None:

@@ -13,8 +13,10 @@ from scipy.sparse import csr_array
 from par_ppl import columns
 from par_ppl.contract import TOPIC_DIMS
 from par_ppl.corpus import Corpus
+from par_ppl.dates import as_dates
 from par_ppl.errors import InputError
 from par_ppl.reader import Reader
+from par_ppl.text import Tokens
 
 type Kind = Literal["number", "raw", "category", "labels", "levels"]
 
@@ -84,13 +86,17 @@ class Rows:
     rating: np.ndarray
     covariates: dict[str, np.ndarray]
     counts: csr_array
+    sentences: Tokens | None = None
+    """The same words in order, for a model that draws a site once a sentence."""
 
     def __len__(self) -> int:
         return len(self.user)
 
     def __getitem__(self, chosen: np.ndarray) -> "Rows":
+        """Those under a mask."""
         covariates = {key: values[chosen] for key, values in self.covariates.items()}
-        return Rows(self.user[chosen], self.item[chosen], self.rating[chosen], covariates, self.counts[chosen])
+        words = self.counts[chosen], self.sentences and self.sentences.of_texts(chosen)
+        return Rows(self.user[chosen], self.item[chosen], self.rating[chosen], covariates, *words)
 
     @property
     def rated(self) -> np.ndarray:
@@ -109,6 +115,11 @@ class Encoding:
     """The distinct ratings, rising; or, if they are very many, an even grid over their range."""
     suggested_topics: int
     covariates: tuple[Covariate, ...] = ()
+    by_sentence: bool = False
+    word_priors: dict[str, np.ndarray] = field(default_factory=dict)
+    """Any "anchors" and "seeds", as `Data` gives them."""
+    topic_names: dict[str, list[str]] = field(default_factory=dict)
+    """Of the first topics along a dimension, or of all."""
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Encoding":
@@ -129,12 +140,13 @@ class Encoding:
     def families(self) -> tuple[np.ndarray, pd.Index]:
         return families_of(self.labels["word"])
 
-    def encode(self, reviews: pd.DataFrame, counts: csr_array | None = None) -> Rows:
-        """Without `counts`, the rows have no words."""
+    def encode(self, reviews: pd.DataFrame, counts: csr_array | None = None, tokens: Tokens | None = None) -> Rows:
+        """Without `counts`, and the `tokens` that they count, the rows have no words."""
         user, item = (self.labels[side].get_indexer(reviews[side]).astype(np.int32) for side in ("user", "item"))
         covariates = {covariate.key: covariate.encode(reviews) for covariate in self.covariates}
         counts = csr_array((len(reviews), 1)) if counts is None else counts
-        return Rows(user, item, reviews["rating"].to_numpy(float), covariates, counts)
+        sentences = (tokens or Tokens.of([[]] * len(reviews))) if self.by_sentence else None
+        return Rows(user, item, reviews["rating"].to_numpy(float), covariates, counts, sentences)
 
     def subset(self, rows: Rows, chosen: np.ndarray) -> tuple["Encoding", Rows]:
         """The rows under a mask, with their own ids and ratings' moments, and the same words and covariates."""
@@ -157,7 +169,8 @@ class Encoding:
             # Of two classes, the second alone may have weights.
             if covariate.column == dim and len(covariate.labels) - size in (0, covariate.kind == "labels"):
                 return pd.Index(covariate.labels[-size:])
-        return pd.Index([f"{dim}_{n}" for n in range(size)] if dim in TOPIC_DIMS else range(size))
+        named = self.topic_names.get(dim, [])[:size]
+        return pd.Index(named + [f"{dim}_{n}" for n in range(len(named), size)] if dim in TOPIC_DIMS else range(size))
 
     def is_stepped(self, ratings: np.ndarray) -> bool:
         """Whether these are all among `self.ratings`, and repeat, as stars do."""
@@ -172,6 +185,9 @@ class Encoding:
         cells = dict.fromkeys(["user", "item", "rating", *(covariate.column for covariate in self.covariates)], np.nan)
         cells |= {covariate.column: covariate.labels[0] for covariate in self.covariates if covariate.kind == "labels"}
         return pd.DataFrame(cells, range(count))
+
+    def with_prior(self, name: str, prior: np.ndarray) -> "Encoding":
+        return replace(self, word_priors=self.word_priors | {name: prior.astype(np.float32)})
 
     def with_covariate(self, reviews: pd.DataFrame, column: str, kind: Kind) -> "Encoding":
         return replace(self, covariates=(*self.covariates, Covariate.learn(reviews, column, kind)))
@@ -209,9 +225,4 @@ def _mean_and_sd(numbers: pd.Series) -> tuple[float, float]:
 
 
 def _as_days(cells: pd.Series) -> pd.Series:
-    """Only dates that start with the year are read: 01/02/2024 has two meanings."""
-    text = cells.astype("str").fillna("").str.strip()
-    dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
-    given = ~text.str.lower().isin(columns.NOT_AVAILABLE)
-    columns.refuse(cells, given & dates.isna(), "a date written like 2024-01-31")
-    return (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    return (as_dates(cells) - pd.Timestamp(0)) / pd.Timedelta(days=1)

@@ -33,11 +33,13 @@ class Branch:
     choices: tuple[tuple[str, int | None], ...] = field(metadata={"static": True})
     """Each site's place in its support; None for z."""
     families: tuple[tuple[str, str], ...] = field(metadata={"static": True})
+    by_sentence: tuple[str, ...] = field(metadata={"static": True})
+    """The sites that are drawn once a sentence."""
     priors: dict[str, Float[Array, "... value"]]
     """Each site's own probabilities, for describing the model."""
 
 
-def enumerate_draws(draw: Draw, n_reviews: int) -> tuple[list[Branch], list[Float[Array, "... word"]]]:
+def enumerate_draws(draw: Draw, n_reviews: int, per: str) -> tuple[list[Branch], list[Float[Array, "... word"]]]:
     """The branches, and the distinct tables of topics that they return, in the order of their offsets."""
     branches: list[Branch] = []
     tables: list[Array] = []
@@ -48,7 +50,7 @@ def enumerate_draws(draw: Draw, n_reviews: int) -> tuple[list[Branch], list[Floa
                 f"word() has over {MOST_BRANCHES} branches. Call its site with the most values "
                 f"{PARALLEL!r}: that one is enumerated in parallel."
             )
-        path = _Path(pending.pop(0), n_reviews)
+        path = _Path(pending.pop(0), n_reviews, per)
         with path:
             table, index = _table_and_index(draw())
         pending += path.alternatives
@@ -59,7 +61,7 @@ def enumerate_draws(draw: Draw, n_reviews: int) -> tuple[list[Branch], list[Floa
         shape = n_reviews, path.width
         rows = _rows(index, table.shape[:-1], shape)
         probability = jnp.broadcast_to(path.probability, shape)
-        sites = tuple(path.choices.items()), tuple(path.families.items()), path.priors
+        sites = tuple(path.choices.items()), tuple(path.families.items()), tuple(path.by_sentence), path.priors
         branches.append(Branch(probability, rows, sum(sizes[:place]), sizes[place], *sites))
     return branches, tables
 
@@ -67,9 +69,10 @@ def enumerate_draws(draw: Draw, n_reviews: int) -> tuple[list[Branch], list[Floa
 class _Path(Messenger):
     """Makes the given choices, then takes each further site's first value and notes its others."""
 
-    def __init__(self, given: tuple[int, ...], n_reviews: int) -> None:
+    def __init__(self, given: tuple[int, ...], n_reviews: int, per: str) -> None:
         super().__init__()
-        self.given, self.n_reviews = given, n_reviews
+        self.given, self.n_reviews, self.per = given, n_reviews, per
+        self.by_sentence: list[str] = []
         self.choices: dict[str, int | None] = {}
         self.families: dict[str, str] = {}
         self.priors: dict[str, Array] = {}
@@ -86,6 +89,9 @@ class _Path(Messenger):
                 f"Site {name!r} cannot be inside word(), which may only draw each of its latent sites once. "
                 "Move it out, or rename it."
             )
+        if (per := msg["infer"].get("per", self.per)) not in ("word", "sentence"):
+            raise ModelError(f"Site {name!r} can be drawn per 'word' or per 'sentence', not per {per!r}.")
+        self.by_sentence += [name] * (per == "sentence")
         values, probabilities = _support(name, msg["fn"])
         batch = msg["fn"].batch_shape
         if not _fits(batch, (self.width, self.n_reviews)):

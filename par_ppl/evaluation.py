@@ -5,6 +5,7 @@ from dataclasses import replace
 import jax
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from par_ppl import columns
 from par_ppl import data as data_module
@@ -24,6 +25,7 @@ from par_ppl.replicates import labels_at_centre
 from par_ppl.results import Fit
 from par_ppl.settings import Settings, check_whole
 from par_ppl.tables import ENDS
+from par_ppl.text import Tokens
 
 RATING_COLUMNS = ["rating", "prediction", "low", "high", "lpd", "pit"]
 LEAST_PROBABILITY = 1e-7  # float32 cannot tell a smaller difference of two cumulative probabilities from 0
@@ -70,21 +72,29 @@ def score_reviews(fit: Fit, problem: Problem, encoding: Encoding, rows: Rows, se
 
 
 def complete_documents(fit: Fit, problem: Problem, encoding: Encoding, rows: Rows, seed: int) -> pd.DataFrame:
-    """Each word goes to one of two halves at random. The first is folded in, and the second is scored."""
+    """Each word goes to one of two halves at random. The first is folded in, and the second is scored given it."""
     first = rows.counts.copy()
     first.data = np.random.default_rng(seed).binomial(first.data.astype(np.int64), 0.5).astype(np.float32)
     second = rows.counts - first
     first.eliminate_zeros()
     if not (problem.program.word_sites and second.nnz):
         return pd.DataFrame(0.0, range(len(rows)), ["words", "log_probability"])
-    local = folded_in(fit, problem, encoding, replace(rows, counts=first))
+    sentences = rows.sentences and rows.sentences.where(_among(rows.sentences, first))
+    local = folded_in(fit, problem, encoding, replace(rows, counts=first, sentences=sentences))
     free: Free = {}
     if local.program.latent:
         state, scales, _ = optimise(local.program, local.padded, **Settings(progress=False).of_loop(MAX_STEPS))
         free = state.free | scales.free
-    bag = data_module.build(encoding, replace(rows, counts=second), lowering=local.lowering).words
-    log_probability = np.asarray(_log_probability(local.program, free, local.padded, bag), float)
+    bags = data_module.build(encoding, rows, lowering=local.lowering).words, local.padded.words
+    whole, given = (np.asarray(_log_probability(local.program, free, local.padded, bag), float) for bag in bags)
+    log_probability = whole - given
     return pd.DataFrame({"words": second.sum(1).astype(float), "log_probability": log_probability[: len(rows)]})
+
+
+def _among(tokens: Tokens, counts: csr_array) -> np.ndarray:
+    """A mask of each text's first so many uses of each word."""
+    uses = pd.DataFrame({"text": np.repeat(np.arange(len(tokens.lengths)), tokens.lengths), "word": tokens.words})
+    return uses.groupby(["text", "word"]).cumcount().to_numpy() < counts[uses["text"].to_numpy(), tokens.words]
 
 
 @jax.jit

@@ -10,12 +10,15 @@ import jax
 import optax
 
 from par_ppl import methods, models
+from par_ppl.anchors import anchored
 from par_ppl.corpus import Corpus
 from par_ppl.devices import choose_device, full_precision
 from par_ppl.encoding import Encoding
 from par_ppl.errors import ConvergenceWarning, InputError
 from par_ppl.inspection import inspect
 from par_ppl.kernel import Lowering
+from par_ppl.naming import AspectWords, labelled, seeded
+from par_ppl.opinions import listening
 from par_ppl.problem import Problem
 from par_ppl.program import Model, Program
 from par_ppl.results import Fit
@@ -48,6 +51,12 @@ def fit(
     device: str | None = None,
     kernel: Lowering | None = None,
     progress: bool = True,
+    aspect_words: AspectWords | None = None,
+    sub_ratings: bool = False,
+    polarity: Mapping[str, str] | None = None,
+    group_by: str | Iterable[str] = (),
+    name: str | None = None,
+    date: str | None = None,
     **options: Any,
 ) -> Fit:
     """Fit `model(data, **options)` to a corpus, by "map", "svi", "nuts" or "gibbs-em".
@@ -65,11 +74,32 @@ def fit(
         chains, warmup, draws: For NUTS; 4, 300 and 500.
         device: "cpu" or "gpu". By default JAX's own, which is a GPU if it sees one.
         kernel: "numba" or "xla". By default, the faster on the device.
+
+    For a model that draws an aspect once a sentence, such as `spar`:
+        aspect_words: Names for some aspects, each with a few seed words; or a TOML file of them.
+        sub_ratings: Whether to read the columns that have those names, as ratings of the aspects.
+        polarity: Words whose sentiment is to be "praise", "complaint" or "neutral", whatever the ratings say.
+        group_by: Columns, such as the brand, that the fit keeps, so that scores can be grouped by them.
+        name, date: The columns of items' display names and of dates, if they are not the usual ones.
     """
     how = {"optimizer": optimizer, "max_steps": max_steps, "tolerance": tolerance, "fixed": fixed, "guide": guide}
     how |= {"sites": sites, "chains": chains, "warmup": warmup, "draws": draws}
     settings = Settings.checked(method, seed=seed, device=device, kernel=kernel, progress=progress, **how)
-    result = solve(model, pose(model, corpus, options, settings), method, settings, corpus.notes)
+    problem = pose(model, corpus, options | {"aspect_words": aspect_words}, settings)
+    about: dict[str, Any] = {
+        "sub_ratings": sub_ratings,
+        "polarity": polarity,
+        "group_by": group_by,
+        "name": name,
+        "date": date,
+    }
+    if not problem.encoding.by_sentence and (given := [option for option, value in about.items() if value]):
+        raise InputError(f"{given[0]} is for a model that draws an aspect once a sentence, such as spar.")
+    prepared = listening.prepare(corpus, problem, **about) if problem.encoding.by_sentence else None
+    result = solve(model, problem, method, settings, corpus.notes)
+    if prepared:
+        with jax.default_device(choose_device(settings.device, settings.kernel)[0]), full_precision():
+            result = listening.listen(result, problem, corpus, prepared)
     warn_unless_converged(result)
     return result
 
@@ -82,12 +112,16 @@ def pose(model: Model, corpus: Corpus, options: dict[str, Any], settings: Settin
         if count is not None and not (isinstance(count, Integral) and 1 <= int(count) <= MOST_TOPICS):
             raise InputError(f"{name} must be a whole number from 1 to {MOST_TOPICS:,}, not {count!r}.")
     device, lowering = choose_device(settings.device, settings.kernel)
+    encoding, options = Encoding.of(corpus), dict(options)
+    if (aspect_words := options.pop("aspect_words", None)) is not None:
+        encoding = seeded(encoding, corpus, aspect_words)
     with jax.default_device(device):
-        program, encoding = inspect(model, options, Encoding.of(corpus), corpus.reviews, settings.fixed)
+        program, encoding = inspect(model, options, encoding, corpus.reviews, settings.fixed)
     if program.word_sites and corpus.vocabulary.empty:
         raise InputError("No words are left once stop words and rare words are dropped. Check the text column.")
     built_in = model.__name__ if _is_built_in(model) else None
-    return Problem(program, options, encoding, encoding.encode(corpus.reviews, corpus.counts), lowering, built_in)
+    rows = encoding.encode(corpus.reviews, corpus.counts, corpus.tokens)
+    return Problem(program, options, anchored(encoding, rows), rows, lowering, built_in)
 
 
 class Recipe(NamedTuple):
@@ -112,6 +146,7 @@ class Recipe(NamedTuple):
 def solve(model: Model | None, problem: Problem, method: str, settings: Settings, notes: dict[str, int]) -> Fit:
     with jax.default_device(choose_device(settings.device, settings.kernel)[0]), full_precision():
         outcome = methods.BY_NAME[method](problem, settings)
+    tables = {name: table.trimmed(problem.encoding.sizes) for name, table in outcome.tables.items()}
     return Fit(
         model_name=problem.built_in or name_of(model),
         built_in=problem.built_in is not None,
@@ -125,10 +160,10 @@ def solve(model: Model | None, problem: Problem, method: str, settings: Settings
         stats=outcome.stats,
         notes=notes,
         families=_families(problem.program),
-        encoding=problem.encoding,
+        encoding=labelled(problem.encoding, tables, problem.rows.counts.sum(0)),
         rows=problem.rows,
         posterior=problem.trimmed(outcome.posterior),
-        tables={name: table.trimmed(problem.encoding.sizes) for name, table in outcome.tables.items()},
+        tables=tables,
         model=model,
     )
 

@@ -19,7 +19,7 @@ from numpyro.ops.provenance import eval_provenance
 
 from par_ppl import data as data_module
 from par_ppl.contract import ITEM_SCORES, RATING
-from par_ppl.data import INDEPENDENT, PADDED, CovariateWanted, Data
+from par_ppl.data import INDEPENDENT, PADDED, AnchorsWanted, CovariateWanted, Data, SentencesWanted
 from par_ppl.encoding import Encoding
 from par_ppl.errors import InputError, ModelError
 from par_ppl.program import Free, Model, Program
@@ -39,7 +39,7 @@ def inspect(
     reviews: pd.DataFrame | None = None,
     fixed: Mapping[str, Any] | None = None,
 ) -> tuple[Program, Encoding]:
-    """The program, and the encoding with the covariates that the model asked `reviews` for.
+    """The program, and the encoding with the covariates that the model asked `reviews` for, and room for any anchors.
 
     The sites in `fixed` become observed, at the values given.
     """
@@ -47,6 +47,7 @@ def inspect(
     model = partial(model, **options)
     if fixed:
         model = handlers.substitute(model, substitute_fn=partial(_observe, fixed))
+    anchored = False
     while True:
         probe = data_module.build(encoding, encoding.encode(encoding.blank_rows(0)), lowering="xla", sizes=PROBE)
         try:
@@ -56,6 +57,14 @@ def inspect(
             if reviews is None:
                 raise InputError(f"That is not the model that was fitted: it asks for {wanted.column!r}.") from None
             encoding = encoding.with_covariate(reviews, wanted.column, wanted.kind)
+        except SentencesWanted:
+            if reviews is None:
+                raise InputError("That is not the model that was fitted: it draws a site once a sentence.") from None
+            encoding = replace(encoding, by_sentence=True)
+        except AnchorsWanted as wanted:
+            if anchored:
+                raise ModelError("A model can ask for only one number of anchors.") from None
+            encoding, anchored = encoding.with_prior("anchors", np.zeros((wanted.count, 0))), True
     for name in fixed or {}:
         if name not in sites or sites[name].role != "observed" or not set(sites[name].dims).isdisjoint(PADDED):
             raise InputError(f"fixed takes sample sites that have no user, item, review or word axis, not {name!r}.")
@@ -178,7 +187,7 @@ def _find_dependencies(program: Program, free: Free, probe: Data) -> Program:
                 found["spreads"][name], found["others"][name] = _split_arguments(base_of(msg["fn"]))
         return found
 
-    per_review = {name: getattr(probe, name) for name in PER_REVIEW}
+    per_review = {name: getattr(probe, name) for name in (*PER_REVIEW, "word_priors")}
 
     def provenance(function: Any) -> Any:
         def call(**inputs: Any) -> Any:
@@ -197,6 +206,8 @@ def _find_dependencies(program: Program, free: Free, probe: Data) -> Program:
         return not union(provenance(slopes)).isdisjoint(free)
 
     found = provenance(outputs)
+    if probe.n_seeded and "data.word_priors" not in union(found["inputs"]):
+        raise InputError("This model takes no aspect words: it does not call data.seeds. The model spar does.")
     spreads, others = union(found["spreads"]), union(found["others"])
 
     def is_scale(name: str, site: Site) -> bool:
@@ -211,6 +222,7 @@ def _find_dependencies(program: Program, free: Free, probe: Data) -> Program:
     }
     varies_with |= union(found["inputs"]) & {"data.words"}  # such as a review's length, which merging changes
     merge_by = next((dim for dim in ("item", "user") if varies_with == {f"data.{dim}"}), None)
+    merge_by = merge_by if probe.words.sentence_ends is None else None
     return Program(program.model, program.sites, parents, scales, merge_by, _fingerprint(program, free, probe))
 
 

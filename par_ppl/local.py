@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from par_ppl import columns
-from par_ppl.corpus import count_known_words
+from par_ppl.corpus import read_new
 from par_ppl.data import INDEPENDENT, Data
 from par_ppl.encoding import Encoding, Rows, labels_of_rows
 from par_ppl.errors import InputError
@@ -17,18 +17,26 @@ from par_ppl.problem import Problem
 from par_ppl.program import LOG_OF_PADDING
 from par_ppl.results import Fit
 from par_ppl.settings import Settings
+from par_ppl.text import Tokens
 
 
 def refit_reviews(fit: Fit, reviews: pd.DataFrame) -> Fit:
     """Only the text is needed."""
-    problem = problem_of(fit)
     reviews = completed(columns.standardise(reviews, required=["text"]))
-    if reviews.empty or not problem.program.word_sites:
+    if reviews.empty or not fit.observes_words:
         raise InputError("Refitting needs at least one review, and a model that observes words.")
-    problem = folded_in(fit, problem, *encode_new(fit, reviews))
+    return fit_locally(fit, reviews, read_new(reviews["text"], fit.encoding.reader))
+
+
+def fit_locally(fit: Fit, reviews: pd.DataFrame, tokens: Tokens) -> Fit:
+    """A fit of these reviews alone, with only the sites of their users, their items and themselves."""
+    problem = folded_in(fit, problem_of(fit), *encode_new(fit, reviews, tokens))
     outcome = by_map(problem, Settings(seed=fit.seed, progress=False))
     tables = {name: table.trimmed(problem.encoding.sizes) for name, table in outcome.tables.items()}
-    result = replace(fit, encoding=problem.encoding, tables=tables, status=outcome.run.status, steps=outcome.run.steps)
+    found: dict[str, Any] = {"tables": tables, "posterior": problem.trimmed(outcome.posterior), "opinions": None}
+    result = replace(
+        fit, encoding=problem.encoding, rows=problem.rows, status=outcome.run.status, steps=outcome.run.steps, **found
+    )
     warn_unless_converged(result)
     return result
 
@@ -42,12 +50,11 @@ def completed(reviews: pd.DataFrame) -> pd.DataFrame:
     return reviews.assign(**{side: np.where(reviews[side].isna(), own, reviews[side]) for side in ("user", "item")})
 
 
-def encode_new(fit: Fit, reviews: pd.DataFrame) -> tuple[Encoding, Rows]:
+def encode_new(fit: Fit, reviews: pd.DataFrame, tokens: Tokens | None = None) -> tuple[Encoding, Rows]:
     """Coded by their own ids, and by the fit's words."""
     encoding = replace(fit.encoding, labels=fit.encoding.labels | labels_of_rows(reviews))
-    return encoding, encoding.encode(
-        reviews, count_known_words(reviews["text"], encoding.reader, encoding.labels["word"])
-    )
+    tokens = (tokens or read_new(reviews["text"], encoding.reader)).known_to(encoding.labels["word"])
+    return encoding, encoding.encode(reviews, tokens.counts(), tokens)
 
 
 def folded_in(fit: Fit, whole: Problem, encoding: Encoding, rows: Rows) -> Problem:

@@ -9,6 +9,7 @@ import numpy as np
 
 from par_ppl import data as data_module
 from par_ppl import posterior as factors
+from par_ppl.anchors import anchored
 from par_ppl.data import Data
 from par_ppl.encoding import Encoding, Rows
 from par_ppl.kernel import Lowering
@@ -43,7 +44,10 @@ class Problem:
         encoding, rows = self.encoding.subset(self.rows, ~held_out)
         theirs, others = self.encoding.subset(self.rows, held_out)
         sizes = self.padded.sizes | {"token": self.padded.n_tokens}
-        return replace(self, encoding=encoding, rows=rows, sizes=sizes), replace(encoding, labels=theirs.labels), others
+        if (sentences := self.padded.words.sentence_ends) is not None:
+            sizes["sentence"] = len(sentences)
+        kept = replace(self, encoding=anchored(encoding, rows), rows=rows, sizes=sizes)
+        return kept, replace(encoding, labels=theirs.labels), others
 
     @cached_property
     def exact(self) -> Data:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 
@@ -12,6 +12,7 @@ import pandas as pd
 from par_ppl import korean_words
 from par_ppl.errors import InputError
 from par_ppl.tagging import SAMPLED_TEXTS, TAGGERS, choose_tagger, get_tagger
+from par_ppl.tagging.english import split_sentences
 from par_ppl.text import Tokens, tokenize_english
 
 STOP_WORDS = {"en": ["english"], "ko": ["korean", "english"]}
@@ -45,6 +46,13 @@ class Reader:
         if self.language == "en":
             return tokenize_english(texts, self.dictionary)
         return self._words(texts, self._phrases(texts))
+
+    def split(self, texts: Collection[str]) -> list[list[str]]:
+        """Each text's sentences, as they were written."""
+        if self.language == "en":
+            return list(map(split_sentences, texts))
+        tagged = get_tagger(str(self.tagger), self.dictionary).tag(texts)
+        return [[text[one.start : one.end] for one in sentences] for text, sentences in zip(texts, tagged, strict=True)]
 
     @property
     def entries(self) -> set[str]:

@@ -1,17 +1,19 @@
 """A fit, and its results as labelled data frames. Only those that run the model need JAX."""
 
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from par_ppl import contract, storage
+from par_ppl import contract, naming, storage
 from par_ppl.corpus import describe_sizes
 from par_ppl.encoding import Encoding, Rows
 from par_ppl.errors import InputError
+from par_ppl.opinions.answers import Answers
+from par_ppl.opinions.record import Opinions
 from par_ppl.posterior import Posterior
 from par_ppl.settings import METHODS
 from par_ppl.tables import Table
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Fit:
+class Fit(Answers):
     """What `pp.fit` and `pp.load` return. In every table, `low` and `high` bound a 90% interval."""
 
     model_name: str
@@ -53,10 +55,22 @@ class Fit:
     model: Callable[..., Any] | None = None
     unsaved_options: list[str] = field(default_factory=list)
     """Options that a file could not hold, such as functions, and that `load` was not given again."""
+    opinions: Opinions | None = None
+    """For a model that draws an aspect once a sentence."""
+    hidden: list[str] = field(default_factory=list)
+    """The topics that the tables leave out."""
 
     @property
     def converged(self) -> bool:
         return self.status == "converged"
+
+    @property
+    def observes_words(self) -> bool:
+        return not {"Words", "Sentences"}.isdisjoint(self.families.values())
+
+    @property
+    def property_site(self) -> str:
+        return self._first("properties", contract.ITEM_PROPERTIES)
 
     @property
     def topic_sites(self) -> list[str]:
@@ -72,6 +86,8 @@ class Fit:
     def topic_names(self, site: str) -> list[str]:
         """Those of the rows of one of `topic_sites`."""
         table, kind = self.tables[site], site.removesuffix(contract.TOPICS_SUFFIX)
+        if table.dims == (kind, "word") and kind in contract.TOPIC_DIMS:
+            return self.encoding.labels_along(kind, len(table.value)).tolist()
         places = np.ndindex(table.value.shape[:-1])
         names = ("/".join(f"{dim}_{n}" for dim, n in zip(table.dims, index, strict=False)) for index in places)
         return [name if kind in table.dims else f"{kind}/{name}".rstrip("/") for name in names]
@@ -111,25 +127,29 @@ class Fit:
                 known = {"topic": name, "kind": kind, "rank": np.arange(len(top)) + 1}
                 known["word"] = self.encoding.labels["word"][top]
                 parts.append(pd.DataFrame(known | _estimates(table[*index, top], "probability")))
-        return pd.concat(parts, ignore_index=True)
+        return self._shown(pd.concat(parts, ignore_index=True), "topic")
 
     def properties(self) -> pd.DataFrame:
         """What kind of thing each item is: `item, topic, weight, low, high`."""
-        table = self.table(self._first("properties", contract.ITEM_PROPERTIES))
-        return table.rename(columns={table.columns[1]: "topic", "value": "weight"})
+        table = self.table(self.property_site)
+        return self._shown(table.rename(columns={table.columns[1]: "topic", "value": "weight"}), "topic")
 
-    def scores(self) -> pd.DataFrame:
+    def scores(self, group_by: str | None = None) -> pd.DataFrame:
         """How far each item is above the average one, on each aspect: `item, aspect, score, low, high`.
 
-        A model without aspects gives the one aspect "overall".
+        Scores that come from sentences also have `mentions`, the number of reviews that speak of the aspect;
+        `enough`, whether that is enough to rank by; and any display `name`. They can be those of the groups
+        in a column that the fit kept. A model without aspects gives the one aspect "overall".
         """
+        if group_by or (self.opinions and contract.ITEM_SCORES not in self.tables):
+            return self.scoring(group_by).all_scores()
         site = self._first("scores", [contract.ITEM_SCORES])
         if not self.encoding.ratings:
             raise InputError("The corpus had no ratings, so the fit has no scores.")
         table = self.table(site)
         if len(self.tables[site].dims) == 1:
             table.insert(1, "aspect", "overall")
-        return table.rename(columns={table.columns[1]: "aspect", "value": "score"})
+        return self._shown(table.rename(columns={table.columns[1]: "aspect", "value": "score"}), "aspect")
 
     def users(self) -> pd.DataFrame:
         """`user, topic, kind, value, low, high`.
@@ -145,7 +165,7 @@ class Fit:
                 parts[kind].insert(2, "kind", kind)
         joined = pd.concat(parts.values(), ignore_index=True)
         by_user = np.argsort(self.encoding.labels["user"].get_indexer(joined["user"]), kind="stable")
-        return joined.iloc[by_user].reset_index(drop=True)
+        return self._shown(joined.iloc[by_user], "topic")
 
     def predict(self, pairs: Any, **columns: str | None) -> pd.DataFrame:
         """Ratings for a frame with user and item columns, or for a list of (user, item).
@@ -157,6 +177,24 @@ class Fit:
         from par_ppl.prediction import predict
 
         return predict(self, pairs, columns)
+
+    def fold_in(self, reviews: pd.DataFrame, **columns: str | None) -> "Fit":
+        """A fit that has these reviews too. Their new users and items are fitted, and the rest is held."""
+        from par_ppl.growing import fold_in
+
+        return fold_in(self, reviews, columns)
+
+    def rename(self, names: Mapping[str, str]) -> "Fit":
+        """A fit whose topics have new names, given by their old ones."""
+        encoding, changes = naming.renamed(self.encoding, names)
+        return replace(self, encoding=encoding, hidden=[changes[name] for name in self.hidden])
+
+    def hide(self, *topics: str) -> "Fit":
+        """A fit whose tables leave these topics out too. `table` still has them."""
+        return replace(self, hidden=sorted({*self.hidden, *self._named(topics)}))
+
+    def unhide(self, *topics: str) -> "Fit":
+        return replace(self, hidden=sorted(set(self.hidden) - self._named(topics)))
 
     def evaluate(
         self, reviews: pd.DataFrame, *, by_review: bool = False, seed: int = 0, **columns: str | None
@@ -211,6 +249,12 @@ class Fit:
             f"{self.model_name}{f' with {topics}' if topics else ''}, fitted by {METHODS[self.method]} to "
             f"{describe_sizes(self.encoding.sizes)}: {outcome} after {self.steps[-1]:,} steps"
         )
+
+    def _named(self, topics: Iterable[str]) -> set[str]:
+        return {naming.find_name(topic, naming.all_names(self.encoding), "topic") for topic in topics}
+
+    def _shown(self, table: pd.DataFrame, column: str) -> pd.DataFrame:
+        return (table[~table[column].isin(self.hidden)] if self.hidden else table).reset_index(drop=True)
 
     def _first(self, what: str, sites: list[str]) -> str:
         for site in sites:

@@ -11,10 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from jaxtyping import Int
+from scipy.sparse import csr_array
 
 from par_ppl.errors import InputError
 
 BLOCK = 4096  # texts split at a time, to bound memory
+CONTRASTS = ["but", "however", "although", "though", "except", "whereas", "while"]
 
 
 @dataclass(frozen=True)
@@ -51,17 +53,58 @@ class Tokens:
     def lengths(self) -> Int[np.ndarray, " text"]:
         return np.diff(self.text_offsets)
 
-    def keep(self, kept: np.ndarray) -> "Tokens":
-        """Only the tokens where `kept` is true, and only the vocabulary that they use, sorted."""
+    def texts_of_sentences(self) -> Int[np.ndarray, " sentence"]:
+        return np.searchsorted(self.text_offsets, self.sentence_offsets[:-1], "right").astype(np.int32) - 1
+
+    def where(self, kept: np.ndarray) -> "Tokens":
+        """Only the tokens where `kept` is true."""
         before = np.concatenate([np.zeros(1, np.int32), np.cumsum(kept, dtype=np.int32)])
-        words = self.words[kept]
-        used = np.zeros(len(self.vocabulary), bool)
-        used[words] = True
-        vocabulary = self.vocabulary[used].sort_values()
-        codes = vocabulary.get_indexer(self.vocabulary).astype(np.int32)
         sentences = before[self.sentence_offsets]
         sentences = sentences[np.diff(sentences, prepend=-1) > 0]
-        return Tokens(vocabulary, codes[words], before[self.text_offsets], sentences)
+        return Tokens(self.vocabulary, self.words[kept], before[self.text_offsets], sentences)
+
+    def keep(self, kept: np.ndarray) -> "Tokens":
+        """As `where`, with only the vocabulary that is still used, sorted."""
+        left, used = self.where(kept), np.zeros(len(self.vocabulary), bool)
+        used[left.words] = True
+        vocabulary = self.vocabulary[used].sort_values()
+        return replace(left, vocabulary=vocabulary, words=self._codes_in(vocabulary)[left.words])
+
+    def known_to(self, vocabulary: pd.Index) -> "Tokens":
+        """Only the words of another vocabulary, with its codes."""
+        words = self._codes_in(vocabulary)[self.words]
+        return replace(self, vocabulary=vocabulary, words=words).where(words >= 0)
+
+    def _codes_in(self, vocabulary: pd.Index) -> np.ndarray:
+        return vocabulary.get_indexer(self.vocabulary).astype(np.int32)
+
+    def of_texts(self, chosen: np.ndarray) -> "Tokens":
+        """The texts under a mask."""
+        left = self.where(np.repeat(chosen, self.lengths))
+        return replace(left, text_offsets=left.text_offsets[np.append(chosen, True)])
+
+    def then(self, later: "Tokens") -> "Tokens":
+        """These texts, and more in the same vocabulary."""
+        offsets = {
+            name: np.append(getattr(self, name), getattr(later, name)[1:] + len(self.words))
+            for name in ("text_offsets", "sentence_offsets")
+        }
+        return replace(self, words=np.append(self.words, later.words), **offsets)
+
+    def by_sentence(self) -> "Tokens":
+        """With each sentence as a text."""
+        return replace(self, text_offsets=self.sentence_offsets)
+
+    def uses(self) -> csr_array:
+        """With a row for each text, a column for each word of the vocabulary, and an entry for each token."""
+        shape, ones = (len(self.lengths), len(self.vocabulary)), np.ones(len(self.words), np.float32)
+        return csr_array((ones, self.words.copy(), self.text_offsets.copy()), shape)  # scipy may sort them in place
+
+    def counts(self) -> csr_array:
+        """As `uses`, with one entry for each word of a text."""
+        counts = self.uses().tocsc()  # a counting sort
+        counts.sum_duplicates()
+        return counts.tocsr()
 
 
 # Applied in order, to lower-case text with no white space. The result is words and full stops.
@@ -80,7 +123,7 @@ ENGLISH_RULES = [
 def tokenize_english(texts: pd.Series, phrases: Sequence[str] = ()) -> Tokens:
     """Lower-case words of two or more characters, one of them a letter. Each of `phrases` is one word: front_desk.
 
-    A sentence ends at a line break or any of `.!?`.
+    A sentence ends at a line break or any of `.!?`, and before one of `CONTRASTS`, where its subject tends to change.
     """
     tokens = _words_and_stops(texts)
     if phrases:
@@ -125,7 +168,7 @@ def _words_and_stops(texts: pd.Series) -> Tokens:
     words = tokens.flatten().to_numpy()
     text_offsets = tokens.offsets.to_numpy()[piece_offsets]
     vocabulary = pd.Index(encoded.dictionary, dtype="str")
-    cuts = np.append(np.asarray(vocabulary == ".")[words], True)
+    cuts = np.append(vocabulary.isin([".", *CONTRASTS])[words], True)
     cuts[text_offsets] = True
     return Tokens(vocabulary, words, text_offsets, np.flatnonzero(cuts))
 

@@ -1,54 +1,26 @@
-"""The primitive for declared words, and the distribution that it observes."""
+"""The distribution of a review's words, where each is drawn on its own."""
 
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro
 import numpyro.distributions as dist
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from par_ppl.data import Data
-from par_ppl.enumeration import Branch, Draw, enumerate_draws
+from par_ppl.enumeration import Branch
 from par_ppl.errors import ModelError
 from par_ppl.kernel import Bag, log_likelihood
-from par_ppl.kernel.bag import FLOOR
+from par_ppl.kernel.bag import FLOOR, owners
 
 TOLERANCE = 1e-3  # on a sum of probabilities
-
-
-def observe_words(name: str, word: Draw, data: Data, *, per: Literal["word"] = "word") -> None:
-    """Observe each review's words, inside the review plate. `word()` says how one of them is drawn.
-
-    `word()` draws any finite discrete sites, and returns a table of topics and an index into it.
-    It is run once for each value of its sites, so `if y == 0:` works. The exception is the site
-    named "z", which holds all its values at once, as an array.
-
-    The sites are summed out. The trace gets, under each one's name, the expected number of the
-    review's words that took each of its values.
-    """
-    if per != "word":
-        raise ModelError(f"The sites in word() can be drawn per 'word', not per {per!r}.")
-    branches, tables = enumerate_draws(word, data.n_reviews)
-    if any(table.shape[-1] != data.n_words for table in tables):
-        raise ModelError("The last axis of a table that word() returns must have the length data.n_words.")
-    topics = jnp.concatenate([table.reshape(-1, data.n_words) for table in tables])
-    # Whatever a table gives to the vocabulary's padding goes back to the real words.
-    real = data.count("word")
-    topics = real * topics / (1 - jnp.sum(~real * topics, -1, keepdims=True))
-    words = Words(branches, topics, data.words, data.n_tokens)
-    if data.record_inner_sites:
-        for site, counts in words.inner_counts(data.words).items():
-            numpyro.deterministic(site, counts)
-    numpyro.sample(name, words, obs=data.words)
 
 
 class Counts(NamedTuple):
     """How many words each topic is expected to have produced."""
 
-    by_review: Float[Array, "review topic"]
+    by_review: Float[Array, "review factor"]
     by_word: Float[Array, "topic word"]
 
 
@@ -75,22 +47,21 @@ class Words(dist.Distribution):
         self.capacity, self.counted = capacity, counted
         super().__init__(batch_shape=like.shape)
 
-    def mask(self, mask: ArrayLike) -> "Words":
-        return Words(self.branches, self.topics, self.like, self.capacity, jnp.logical_and(self.counted, mask))
+    def mask(self, mask: ArrayLike) -> Self:
+        return type(self)(self.branches, self.topics, self.like, self.capacity, jnp.logical_and(self.counted, mask))
 
     @property
     def weights(self) -> Float[Array, "review topic"]:
         """The probability that one of a review's words comes from each topic."""
-        tables: dict[int, Array] = {}
-        for branch in self.branches:
-            if branch.rows is None:
-                part = jnp.pad(branch.probability, ((0, 0), (0, branch.size - branch.probability.shape[1])))
-            else:
-                reviews = jnp.arange(len(branch.probability))[:, None]
-                part = jnp.zeros((len(reviews), branch.size), branch.probability.dtype)
-                part = part.at[reviews, branch.rows].add(branch.probability, wrap_negative_indices=False)
-            tables[branch.offset] = tables[branch.offset] + part if branch.offset in tables else part
-        return jnp.concatenate(list(tables.values()), -1)
+        return by_topic(self.branches)
+
+    @property
+    def factors(self) -> Float[Array, "review factor"]:
+        """What the likelihood takes from each review."""
+        return self.weights
+
+    def _kernel(self, factors: Array, topics: Array, value: Bag) -> Float[Array, " review"]:
+        return log_likelihood(factors, topics, value)
 
     def topic_sizes(self) -> Float[Array, " topic"]:
         """How many words each topic is expected to give, before the words are seen."""
@@ -129,12 +100,12 @@ class Words(dist.Distribution):
 
     def log_mass(self, value: Bag) -> Float[Array, " review"]:
         """`log_prob` with no checks, for inference, which asks for `faults` only now and then."""
-        return jnp.where(self.counted, log_likelihood(self.weights, self.topics, value), 0)
+        return jnp.where(self.counted, self._kernel(self.factors, self.topics, value), 0)
 
     def expected_counts(self, value: Bag) -> Counts:
-        weights, topics = jax.lax.stop_gradient((self.weights, self.topics))
-        d_weights, d_topics = _gradients(weights, topics, value)
-        return Counts(weights * d_weights, topics * d_topics)
+        point = jax.lax.stop_gradient((self.factors, self.topics))
+        slopes = jax.grad(lambda point: self._kernel(*point, value).sum())(point)
+        return Counts(*jax.tree.map(jnp.multiply, point, slopes))
 
     def lower_bound(self, counts: Counts) -> Float[Array, " review"]:
         """EM's bound on the gain in `log_prob` from the point where `counts` were taken.
@@ -149,22 +120,27 @@ class Words(dist.Distribution):
 
         lengths = counts.by_review.sum(-1)
         shared = gain(counts.by_word, self.topics).sum() * lengths / jnp.maximum(lengths.sum(), 1)
-        return jnp.where(self.counted, gain(counts.by_review, self.weights).sum(-1) + shared, 0)
+        return jnp.where(self.counted, gain(counts.by_review, self.factors).sum(-1) + shared, 0)
 
     def inner_counts(self, value: Bag) -> dict[str, Float[Array, "review value"]]:
         """For each site of `word()`, how many of a review's words are expected to have taken each value."""
         words = jax.lax.stop_gradient(self)
-        return words._share_out(slice(None), _gradients(words.weights, words.topics, value)[0])
+        return words._share_out(slice(None), words._ratios(value))
+
+    def _ratios(self, value: Bag) -> list[Float[Array, "review topic"]]:
+        """For each branch, a topic's expected count over its prior probability."""
+        return [self.expected_counts(value).by_review / (self.weights + FLOOR)] * len(self.branches)
 
     def posterior(self, review: Int[Array, " n"], word: Int[Array, " n"]) -> dict[str, Float[Array, "n value"]]:
         """For each site of `word()`, its distribution given that it led to `word` in `review`."""
         likelihood = self.topics.T[word]
-        return self._share_out(review, likelihood / jnp.sum(self.weights[review] * likelihood, -1, keepdims=True))
+        ratio = likelihood / jnp.sum(self.weights[review] * likelihood, -1, keepdims=True)
+        return self._share_out(review, [ratio] * len(self.branches))
 
-    def _share_out(self, review: Array | slice, ratio: Float[Array, "n topic"]) -> dict[str, Array]:
+    def _share_out(self, review: Array | slice, ratios: list[Float[Array, "n topic"]]) -> dict[str, Array]:
         """Weigh each outcome's prior probability by its topic's likelihood ratio, and sum by site."""
         parts: dict[str, list[Array]] = {}
-        for branch in self.branches:
+        for branch, ratio in zip(self.branches, ratios, strict=True):
             rows = np.arange(branch.probability.shape[1]) if branch.rows is None else branch.rows
             rows = jnp.broadcast_to(rows, branch.probability.shape)[review]
             mass = branch.probability[review] * jnp.take_along_axis(ratio, branch.offset + rows, -1)
@@ -184,18 +160,30 @@ class Words(dist.Distribution):
             keys = jax.random.split(key, sample_shape[0])
             return jax.lax.map(lambda one: self.sample(one, sample_shape[1:]), keys)
         ends = self._token_ends()
-        position = jnp.arange(self.capacity)
-        review = jnp.searchsorted(ends, position, side="right").clip(max=len(ends) - 1)
         topic_key, word_key = jax.random.split(key)
-        words = _categorical(word_key, self.topics, _categorical(topic_key, self.weights, review))
-        return replace(self.like, ends=ends, words=words, counts=(position < ends[-1]).astype(jnp.float32))
+        words = categorical(word_key, self.topics, self._draw_topics(topic_key, owners(ends[:-1], self.capacity)))
+        counts = (jnp.arange(self.capacity) < ends[-1]).astype(jnp.float32)
+        return replace(self.like, ends=ends, words=words, counts=counts)
+
+    def _draw_topics(self, key: Array, review: Int[Array, " token"]) -> Int[Array, " token"]:
+        return categorical(key, self.weights, review)
 
 
-def _gradients(weights: Array, topics: Array, bag: Bag) -> tuple[Array, Array]:
-    return jax.grad(lambda weights, topics: log_likelihood(weights, topics, bag).sum(), (0, 1))(weights, topics)
+def by_topic(branches: list[Branch]) -> Float[Array, "review topic"]:
+    """The branches' probabilities, summed for each row of the tables that they draw from."""
+    tables: dict[int, Array] = {}
+    for branch in branches:
+        if branch.rows is None:
+            part = jnp.pad(branch.probability, ((0, 0), (0, branch.size - branch.probability.shape[1])))
+        else:
+            reviews = jnp.arange(len(branch.probability))[:, None]
+            part = jnp.zeros((len(reviews), branch.size), branch.probability.dtype)
+            part = part.at[reviews, branch.rows].add(branch.probability, wrap_negative_indices=False)
+        tables[branch.offset] = tables[branch.offset] + part if branch.offset in tables else part
+    return jnp.concatenate([tables[offset] for offset in sorted(tables)], -1)
 
 
-def _categorical(key: Array, table: Float[Array, "row value"], rows: Int[Array, " n"]) -> Int[Array, " n"]:
+def categorical(key: Array, table: Float[Array, "row value"], rows: Int[Array, " n"]) -> Int[Array, " n"]:
     """One draw from each of `table[rows]`, by bisection, because that array would not fit in memory."""
     cumulative = jnp.cumsum(table, -1)
     target = jax.random.uniform(key, rows.shape) * cumulative[rows, -1]

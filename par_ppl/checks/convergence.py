@@ -19,7 +19,7 @@ def check_optimiser(fit: Fit) -> Check:
         advice = "Fit again with a larger max_steps." if fit.status == "step limit" else "Fit again, and let it finish."
         return Check("convergence", "problem", f"The fit stopped early, after {steps} ({fit.status}).", advice)
     if fit.method == "map" and len(fit.steps) > 1:
-        words = fit.rows.counts.sum() if "Words" in fit.families.values() else 0
+        words = fit.rows.counts.sum() if fit.observes_words else 0
         fall = (fit.losses[-2] - fit.losses[-1]) / (fit.steps[-1] - fit.steps[-2]) / (len(fit.rows) + words)
         if fall > STILL_FALLING * TOLERANCE:
             finding = f"The fit stopped early: after {steps} its loss was still falling fast."

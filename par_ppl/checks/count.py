@@ -10,11 +10,13 @@ from inspect import signature
 
 import numpy as np
 
+from par_ppl.anchors import anchored
 from par_ppl.checks import Check
 from par_ppl.contract import TOPIC_DIMS
 from par_ppl.evaluation import complete_documents, measures, standard_error
 from par_ppl.fitting import Recipe, model_of
 from par_ppl.inspection import inspect
+from par_ppl.problem import Problem
 from par_ppl.results import Fit
 
 HELD_OUT = 0.15  # of the reviews
@@ -31,15 +33,19 @@ def check_count(fit: Fit, recipe: Recipe) -> Iterator[Check]:
         return
     own, encoding, rows = recipe.problem.split(held_out)
     try:
-        program = inspect(model, fit.options | half, fit.encoding, fixed=recipe.settings.fixed)[0]
+        program, halved = inspect(model, fit.options | half, own.encoding, fixed=recipe.settings.fixed)
     except (ValueError, TypeError, IndexError):  # its other options may be sized for its own number
         return
-    (ours, our_part), (theirs, their_part) = (
-        measures(complete_documents(recipe._replace(problem=each).again(fit.seed), each, encoding, rows, 0))[
-            "perplexity"
-        ]
-        for each in (own, replace(own, program=program, options=fit.options | half))
-    )
+
+    def perplexity(problem: Problem) -> tuple[float, np.ndarray]:
+        refitted, coded = (
+            recipe._replace(problem=problem).again(fit.seed),
+            replace(problem.encoding, labels=encoding.labels),
+        )
+        return measures(complete_documents(refitted, problem, coded, rows, 0))["perplexity"]
+
+    smaller = replace(own, program=program, options=fit.options | half, encoding=anchored(halved, own.rows))
+    (ours, our_part), (theirs, their_part) = perplexity(own), perplexity(smaller)
     chance = 2 * standard_error(our_part - their_part)
     fewer = " and ".join(f"{half[name]} {name}" for name in TOPIC_DIMS.values() if name in half)
     figures = f"(perplexity {theirs:,.1f} against {ours:,.1f})"

@@ -1,6 +1,7 @@
 """Topics that are dead, that repeat another, or that a restart does not find again."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -22,7 +23,13 @@ MANY = 0.25  # of the topics
 
 def describe_topics(fit: Fit, problem: Problem, restarts: list[Fit]) -> pd.DataFrame:
     """`topic, kind, words, share, nearest, likeness, stability`."""
-    table = fit.topics(5).groupby(["topic", "kind"], sort=False)["word"].agg(" ".join).reset_index(name="words")
+    table = (
+        replace(fit, hidden=[])
+        .topics(5)
+        .groupby(["topic", "kind"], sort=False)["word"]
+        .agg(" ".join)
+        .reset_index(name="words")
+    )
     counts = fit.rows.counts.sum(0)
     overall = np.sqrt(counts / max(counts.sum(), 1))
 
@@ -59,7 +66,7 @@ def _stacked(fit: Fit) -> np.ndarray:
 def _topics_in_use(program: Program, free: Free, data: Data) -> tuple[jax.Array, jax.Array]:
     """The rows that `word()` draws from, and how many words each is expected to have produced."""
     words = program.words(program.normalise(free, data), data)[program.word_sites[0]]
-    return words.topics, words.expected_counts(data.words).by_review.sum(0)
+    return words.topics, words.expected_counts(data.words).by_word.sum(-1)
 
 
 def check_topics(topics: pd.DataFrame) -> Iterator[Check]:

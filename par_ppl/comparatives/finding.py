@@ -1,6 +1,6 @@
 """From texts to a table of their sentences, a block at a time."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import batched
 from typing import Any
 
@@ -10,7 +10,6 @@ from par_ppl import columns
 from par_ppl.comparatives.classifier import Classifier, Example, checksum
 from par_ppl.comparatives.relations import Relation, extract
 from par_ppl.comparatives.sources import Source, classifier_for, shipped
-from par_ppl.errors import InputError
 from par_ppl.settings import check_whole
 from par_ppl.tagging import DEFAULT_TAGGERS, TAGGERS, get_tagger, is_foreign, recognise_language
 
@@ -77,7 +76,7 @@ def _blocks(
 ) -> Iterator[pd.DataFrame]:
     """At least one, even for no texts."""
     by_language, classifier, first = weights == "shipped" and not (language or tagger), None, 0
-    for block in batched(map(_as_text, _each_text(texts)), BLOCK):
+    for block in batched(columns.each_text(texts), BLOCK):
         groups: dict[Classifier, dict[int, str]] = {}
         classifier = None if by_language else classifier or classifier_for(block, weights, tagger, language)
         for row, text in enumerate(block, first):
@@ -120,19 +119,3 @@ def _reasons(parts: dict[str, float], comparative: bool) -> str:
 def _table(lines: list[tuple], explain: bool) -> pd.DataFrame:
     table = pd.DataFrame(lines, columns=list(COLUMNS)).astype(COLUMNS)
     return table if explain else table.drop(columns="features")
-
-
-def _each_text(texts: Any) -> Iterable[Any]:
-    if isinstance(texts, pd.DataFrame):
-        return columns.standardise(texts, required=["text"], roles=["text"])["text"]
-    if not isinstance(texts, Iterable) or isinstance(texts, bytes | Mapping):
-        raise InputError(f"Give a text, a list of them, or a table with a text column; not a {type(texts).__name__}.")
-    return [texts] if isinstance(texts, str) else texts
-
-
-def _as_text(cell: Any) -> str:
-    if isinstance(cell, str):
-        return columns.whole_characters(cell)
-    if isinstance(cell, Iterable):
-        raise InputError(f"A text must be a string, not {cell!r:.60}.")
-    return "" if pd.isna(cell) else str(cell)

@@ -58,7 +58,9 @@ def _aligned_like(array: np.ndarray) -> np.ndarray:
 def _call(rows: Arrays, tables: Arrays, bag: Bag, scale: Array, *, gradients: bool) -> tuple[Array, Arrays, Arrays]:
     """`rows` have a row for each document, and `tables` one for each word."""
     slopes = jax.tree.map(lambda x: jax.ShapeDtypeStruct((len(x) * gradients, x.shape[1]), x.dtype), (rows, tables))
-    call = buffer_callback(_on_host, (jax.ShapeDtypeStruct(scale.shape, scale.dtype), *slopes), vmap_method="sequential")
+    call = buffer_callback(
+        _on_host, (jax.ShapeDtypeStruct(scale.shape, scale.dtype), *slopes), vmap_method="sequential"
+    )
     entries = bag.counts.astype(scale.dtype) if len(tables) == 1 else bag.sentence_ends
     return call((bag.ends, bag.words, entries), scale, rows, tables)
 

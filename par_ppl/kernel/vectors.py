@@ -77,7 +77,9 @@ def _lanewise(operation: Callable[..., Any], *types: Any) -> Any:
             lane = builder.insert_element(first[0].type(ir.Undefined), value, ir.IntType(32)(0))
             return [builder.shuffle_vector(lane, lane, ir.VectorType(ir.IntType(32), LANES)(None))] * len(first)
 
-        return cgutils.pack_array(builder, [operation(builder, *x) for x in zip(*map(vectors, types, values), strict=True)])
+        return cgutils.pack_array(
+            builder, [operation(builder, *x) for x in zip(*map(vectors, types, values), strict=True)]
+        )
 
     return types[0](*(kind if isinstance(kind, Row) else types[0].dtype for kind in types)), emit
 
@@ -138,7 +140,9 @@ def power_of_two(_: Any, a: Any) -> Any:
 
     def operation(builder: Any, x: Any) -> Any:
         power = builder.shl(builder.add(builder.fptosi(x, whole), whole(bias)), whole(bits))
-        return builder.select(builder.fcmp_ordered(">", x, x.type(-bias / 2)), builder.bitcast(power, x.type), x.type(0.0))
+        return builder.select(
+            builder.fcmp_ordered(">", x, x.type(-bias / 2)), builder.bitcast(power, x.type), x.type(0.0)
+        )
 
     return _lanewise(operation, a)
 

@@ -57,7 +57,7 @@ def _sum_by_tiles(
     documents: Int[Array, " run"],
     size: int,
 ) -> Array:
-    """For each run of entries, the sum over its tiles of `term`(its document's rows, their words' rows, their counts)."""
+    """For each run of entries, the sum over its tiles of `term`: of its `rows`, and their `tables`' rows and counts."""
     rows = tuple(map(_row_major, rows))
     most, width = len(bag.words) // size + len(ends), sum(row.shape[1] for row in rows)
     blocks = -(-most * size * width // (BLOCK if jax.default_backend() == "cpu" else GPU_BLOCK))

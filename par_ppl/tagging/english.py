@@ -63,6 +63,12 @@ class English:
         return Sentence(spans[0][0], spans[-1][1], morphemes)
 
 
+def split_sentences(text: str) -> list[str]:
+    """As `English.tag` does, without the tags."""
+    plain = text.translate(PLAIN_MARKS)
+    return [text[spans[0][0] : spans[-1][1]] for spans in _sentences(plain, _words(plain))]
+
+
 def _words(text: str) -> Iterator[Span]:
     for match in TOKEN.finditer(text):
         start, end = match.span()

@@ -1,0 +1,1 @@
+"""What reviews say of each aspect, sentence by sentence, and the scores that follow. None of it needs JAX."""

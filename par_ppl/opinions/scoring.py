@@ -1,0 +1,159 @@
+"""Scores in rating points, for items, groups of items and periods."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float, Int
+
+from par_ppl.errors import InputError
+from par_ppl.naming import find_name
+from par_ppl.opinions.pooling import Said, Spreads, pool, positive, spreads, sums
+from par_ppl.opinions.record import GROUP, Opinions
+from par_ppl.tables import Z
+
+if TYPE_CHECKING:
+    from par_ppl.results import Fit
+
+FEWEST_MENTIONS = 5  # reviews; under this a score is mostly the prior's
+PERIODS = {"year": "Y", "quarter": "Q", "month": "M"}
+NO_GROUP = "(none)"
+
+
+class Scores(NamedTuple):
+    mean: Float[np.ndarray, "unit aspect"]
+    variance: Float[np.ndarray, "unit aspect"]
+    mentions: Int[np.ndarray, "unit aspect"]
+    enough: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """Of a fit's items, or of the groups in one of its columns. Both are called items here."""
+
+    fit: "Fit"
+    opinions: Opinions
+    group_by: str | None
+
+    @cached_property
+    def aspects(self) -> pd.Index:
+        return self.fit.encoding.labels_along(self.opinions.attribution.dim, self.opinions.heard.weight.shape[1])
+
+    @cached_property
+    def shown(self) -> np.ndarray:
+        return np.flatnonzero(~self.aspects.isin(self.fit.hidden))
+
+    @cached_property
+    def _units(self) -> tuple[np.ndarray, pd.Index]:
+        if self.group_by is None:
+            return self.fit.rows.item, self.fit.encoding.labels["item"]
+        kept = [role.removeprefix(GROUP) for role in self.opinions.columns if role.startswith(GROUP)]
+        if not kept:
+            raise InputError(f"The fit kept no column to group by. Fit again with --group-by {self.group_by}.")
+        cells = self.opinions.reviews[GROUP + find_name(self.group_by, kept, "column that the fit kept")]
+        return cells.fillna(cells.groupby(self.fit.rows.item).transform("first")).fillna(NO_GROUP).factorize()
+
+    @property
+    def codes(self) -> Int[np.ndarray, " review"]:
+        return self._units[0]
+
+    @property
+    def items(self) -> pd.Index:
+        return self._units[1]
+
+    @cached_property
+    def names(self) -> pd.Index:
+        """For display: the id, where there is no other."""
+        if self.group_by or "name" not in self.opinions.reviews:
+            return self.items
+        return pd.Index(self.opinions.reviews["name"].groupby(self.codes).first().fillna(pd.Series(self.items)))
+
+    def find(self, item: object) -> int:
+        """By its id, or else its name."""
+        if str(item) in self.items:
+            return self.items.get_loc(str(item))
+        known = pd.Series([*range(len(self.items))] * 2, self.items.append(self.names))
+        codes = known[[find_name(item, known.index.unique().tolist(), self.group_by or "item")]].unique()
+        if len(codes) > 1:
+            raise InputError(f"Several items are called {item!r}. Give an id: {', '.join(self.items[codes[:20]])}.")
+        return int(codes[0])
+
+    def find_aspect(self, aspect: str) -> int:
+        return self.aspects.get_loc(find_name(aspect, self.aspects.tolist(), "aspect"))
+
+    @cached_property
+    def _said(self) -> Said:
+        """Columns: each aspect's sentiment; that of all; the rating; any sub-ratings, and their predictions."""
+        if not self.fit.encoding.ratings:
+            raise InputError("The corpus had no ratings, so the fit has no scores.")
+        weight, sentiment = (x.astype(float) for x in self.opinions.heard[:2])
+        whole, sub = weight.sum(1), self.opinions.sub_ratings
+        others = [self.fit.rows.rating[:, None]]
+        if sub:
+            others += [sub.observed, np.where(whole[:, None] > 0, sub.predicted, np.nan)]
+        values = np.column_stack([sentiment, (weight * sentiment).sum(1) / whole.clip(1e-9), *others])
+        return Said.of(values, np.column_stack([weight, whole, np.ones_like(np.hstack(others))]))
+
+    @cached_property
+    def _read(self) -> Float[np.ndarray, "column aspect"]:
+        """A score is the rating, plus how far the aspect's sentiment is from that of all; or else its sub-rating."""
+        count, between = len(self.aspects), spreads(self._said, self.fit.rows.item).between
+        slope = np.sqrt(between[count + 1, count + 1] / (between[count, count] + 1e-12))  # rating points to sentiment
+        read = np.zeros((len(between), count))
+        read[:count], read[count], read[count + 1] = slope * np.eye(count), -slope, 1
+        if sub := self.opinions.sub_ratings:
+            read[: count + 1, sub.aspects] = 0
+            read[count + 2 + np.arange(len(sub.aspects)), sub.aspects] = 1
+        return read
+
+    def _scores(self, said: Said, unit: np.ndarray, spread: Spreads, read: np.ndarray) -> Scores:
+        mentioned = self.opinions.heard.mentioned
+        told = mentioned.copy()
+        if sub := self.opinions.sub_ratings:
+            told[:, sub.aspects] |= ~np.isnan(sub.observed)
+        mentions, tellers = (sums(x.astype(float), unit).astype(int) for x in (mentioned, told))
+        return Scores(*pool(said, unit, spread, read), mentions, tellers >= FEWEST_MENTIONS)
+
+    @cached_property
+    def scores(self) -> Scores:
+        return self._scores(self._said, self.codes, spreads(self._said, self.codes), self._read)
+
+    def table(self, scores: Scores, units: np.ndarray, **labels: pd.Index) -> pd.DataFrame:
+        """A row for each of the units and each aspect that is not hidden."""
+        mean, variance, mentions, enough = (x[np.ix_(units, self.shown)].ravel() for x in scores)
+        cells = {name: index[units].repeat(len(self.shown)) for name, index in labels.items()}
+        cells |= {"aspect": np.tile(self.aspects[self.shown], len(units)), "score": mean}
+        cells |= {"low": mean - Z * variance**0.5, "high": mean + Z * variance**0.5}
+        return pd.DataFrame(cells | {"mentions": mentions, "enough": enough})
+
+    def all_scores(self) -> pd.DataFrame:
+        table = self.table(self.scores, np.arange(len(self.items)), item=self.items)
+        return table if self.names is self.items else table.assign(name=self.names.repeat(len(self.shown)))
+
+    def periods(self, period: str) -> pd.Series:
+        """Each review's."""
+        if "date" not in self.opinions.reviews:
+            raise InputError("The fit has no dates. Fit again with --date-column NAME, or date='NAME' in Python.")
+        if period not in PERIODS:
+            raise InputError(f"A period must be one of {', '.join(PERIODS)}; not {period!r}.")
+        return self.opinions.reviews["date"].dt.to_period(PERIODS[period])
+
+    def trend(self, item: object, period: str) -> pd.DataFrame:
+        """A period with few mentions stays near the item's own score. With no item, it is the whole corpus's."""
+        when, periods = self.periods(period).factorize(sort=True)
+        codes, own = (np.zeros_like(self.codes), 0) if item is None else (self.codes, self.find(item))
+        unit, cells = pd.factorize(codes.astype(np.int64) * (len(periods) + 1) + when + 1, sort=True)
+        said, read = self._said, self._read
+        lasting, passing = spreads(said, codes), spreads(said, unit)
+        level, doubt = pool(said, codes, lasting, np.hstack([np.eye(len(read)), read]))
+        said = said._replace(values=said.values - level[codes, : len(read)])
+        change = positive(passing.between - lasting.between * (item is not None)) + 0.01 * passing.within
+        found = self._scores(said, unit, passing._replace(between=change), read)
+        found = found._replace(
+            mean=found.mean + level[own, len(read) :], variance=found.variance + doubt[own, len(read) :]
+        )
+        whose, when = np.divmod(cells, len(periods) + 1)
+        labels = pd.Index(["", *periods.astype("str")])[when]
+        return self.table(found, np.flatnonzero((whose == own) & (when > 0)), period=labels)

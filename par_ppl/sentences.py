@@ -1,0 +1,70 @@
+"""The distribution of a review's words, where those of a sentence share a topic."""
+
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from par_ppl.enumeration import PARALLEL, Branch
+from par_ppl.kernel import Bag, sentence_log_likelihood
+from par_ppl.kernel.bag import FLOOR, owners
+from par_ppl.words import Words, by_topic, categorical
+
+
+class Sentences(Words):
+    """Each sentence draws a topic of its own. A share of its words come from that, and the rest each from another.
+
+    `weights` and `posterior` are still those of one word, with nothing known of its sentence.
+    """
+
+    @property
+    def _sides(self) -> tuple[list[Branch], list[Branch]]:
+        """The branches that lead to a sentence's own topic, and the others."""
+        return [b for b in self.branches if b.by_sentence], [b for b in self.branches if not b.by_sentence]
+
+    @property
+    def rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of `topics`: those that a sentence can draw as its own, and those that a word draws alone."""
+        own, others = ({b.offset + n for b in side for n in range(b.size)} for side in self._sides)
+        return np.array(sorted(own), int), np.array(sorted(others), int)
+
+    @property
+    def factors(self) -> Float[Array, "review factor"]:
+        """The three arrays that `sentence_log_likelihood` takes for each review, side by side."""
+        own, others = self._sides
+        if not others:
+            return jnp.hstack([choice := by_topic(own), jnp.ones_like(choice)])
+        [branch] = own
+        prior = jnp.broadcast_to(branch.priors[PARALLEL], branch.probability.shape)
+        choice = by_topic([replace(branch, probability=prior)])
+        return jnp.hstack(
+            [choice, jnp.broadcast_to(branch.probability.sum(-1, keepdims=True), choice.shape), by_topic(others)]
+        )
+
+    def parts(self, factors: Array) -> tuple[Array, Array, Array]:
+        width = len(self.rows[0])
+        return factors[:, :width], factors[:, width : 2 * width], factors[:, 2 * width :]
+
+    def _kernel(self, factors: Array, topics: Array, value: Bag) -> Float[Array, " review"]:
+        own, others = self.rows
+        return sentence_log_likelihood(self.parts(factors), (topics[own], topics[others]), value)
+
+    def _ratios(self, value: Bag) -> list[Float[Array, "review topic"]]:
+        choice, share, weights = self.parts(self.factors)
+        _, *counts = self.parts(self.expected_counts(value).by_review)
+        blank = jnp.zeros((len(choice), len(self.topics)), choice.dtype)
+        own, others = (
+            blank.at[:, rows].set(count / (prior + FLOOR))
+            for rows, count, prior in zip(self.rows, counts, (choice * share, weights), strict=True)
+        )
+        return [own if branch.by_sentence else others for branch in self.branches]
+
+    def _draw_topics(self, key: Array, review: Int[Array, " token"]) -> Int[Array, " token"]:
+        keys, (choice, share, weights) = jax.random.split(key), self.parts(self.factors)
+        sentence = owners(jnp.asarray(self.like.sentence_ends), len(review))
+        first = jnp.append(0, jnp.asarray(self.like.sentence_ends))[sentence]
+        own = jnp.asarray(self.rows[0])[categorical(keys[0], choice, review)[first]]
+        other = categorical(keys[1], jnp.hstack([share[:, :1], weights]), review)
+        return jnp.where(other == 0, own, jnp.append(0, self.rows[1])[other])
