@@ -20,7 +20,7 @@ def rmse(folder):
             return f"{np.sqrt(np.mean((test['rating'] - prediction) ** 2)):.4f}"
 
         row = {"corpus": name, "global mean": error(train["rating"].mean())}
-        for model in "par", "hft":
+        for model in "spar", "par", "hft":
             found = pp.fit(getattr(pp.models, model), corpus, progress=False).predict(test)
             row[model] = error(found["prediction"])
             row[f"{model}: in interval"] = f"{test['rating'].between(found['low'], found['high']).mean():.1%}"

@@ -29,7 +29,10 @@ def run(arguments, cache):
 
 
 def against_the_peer(folder):
-    models = {"par 10+20": ["--properties", 10, "--aspects", 20], "hft 30": ["--model", "hft", "--topics", 30]}
+    models = {
+        "par 10+20": ["--model", "par", "--properties", 10, "--aspects", 20],
+        "hft 30": ["--model", "hft", "--topics", 30],
+    }
     for corpus in "hotels", "beer":
         file = folder / f"{corpus}.parquet"
         with tempfile.TemporaryDirectory() as scratch:
@@ -67,7 +70,7 @@ def features(folder):
         calls = {
             "read_reviews": lambda _, file: pp.read_reviews(file),
             "Corpus.from_frame": lambda made, _: pp.Corpus.from_frame(made["read_reviews"]),
-            "fit": lambda made, _: pp.fit(pp.models.par, made["Corpus.from_frame"], progress=False),
+            "fit": lambda made, _: pp.fit(pp.models.spar, made["Corpus.from_frame"], progress=False),
             "Fit.predict": lambda made, _: made["fit"].predict(made["read_reviews"]),
         }
         made = {name: {} for name in files}

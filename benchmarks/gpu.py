@@ -25,15 +25,14 @@ import par_ppl as pp
 from par_ppl.fitting import pose
 from par_ppl.inference import loop
 from par_ppl.inference import map as map_inference
-from par_ppl.kernel import log_likelihood
 from par_ppl.settings import Settings
 from par_ppl.start import start
 from par_ppl.text import Tokens
 
 PAPER_REVIEWS, TYPES, LENGTH = 88_865, 21_320, 86.5
 COUNTS = {"properties": 10, "aspects": 20}
-OPTIONS = {"par": COUNTS, "hft": {"topics": 30}, "lda": {"topics": 30}}
-CASES = [("par", "map"), ("hft", "map"), ("lda", "map"), ("par", "svi")]
+OPTIONS = {"par": COUNTS, "spar": COUNTS, "hft": {"topics": 30}, "lda": {"topics": 30}}
+CASES = [("spar", "map"), ("par", "map"), ("hft", "map"), ("lda", "map"), ("par", "svi")]
 BATCH = 100_000  # reviews; times TYPES, it fits in an int32
 
 
@@ -91,11 +90,13 @@ def fit_on(device, corpus, name="par", method="map", seed=0):
 
 def step(folder):
     yield {"corpus": "the paper's size"} | _step_times(simulated(PAPER_REVIEWS))
-    yield {"corpus": "hotels"} | _step_times(hotels(folder)[0])
+    corpus = hotels(folder)[0]
+    for name in "par", "spar":
+        yield {"corpus": "hotels", "model": name} | _step_times(corpus, name)
 
 
-def _step_times(corpus):
-    problem = pose(pp.models.par, corpus, COUNTS, Settings(device="gpu"))
+def _step_times(corpus, name="par"):
+    problem = pose(getattr(pp.models, name), corpus, COUNTS, Settings(device="gpu"))
     program, data = problem.program, jax.device_put(problem.padded)
     state, scales = map_inference.init(program, None, start(program, data, 0))
 
@@ -106,10 +107,10 @@ def _step_times(corpus):
 
     steps = median_ms(ten_steps) / 10
     words = program.words(program.normalise(state.free | scales.free, data), data)["w"]
-    kernel = jax.jit(jax.value_and_grad(lambda *arguments: log_likelihood(*arguments).sum(), (0, 1)))
+    kernel = jax.jit(lambda words, bag: words.expected_counts(bag))
     return {
         "step, ms": steps,
-        "kernel alone, ms": median_ms(kernel, words.weights, words.topics, data.words),
+        "kernel alone, ms": median_ms(kernel, words, data.words),
         "update of the scales, ms": median_ms(map_inference.step_scales, program, state, scales, data),
     }
 

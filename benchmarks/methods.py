@@ -26,7 +26,7 @@ def by_command(folder, name, methods):
     with tempfile.TemporaryDirectory() as scratch:
         train.to_parquet(file := f"{scratch}/train.parquet")
         for method in methods:
-            arguments = [*OURS, "fit", file, "--method", method, "--out", f"{scratch}/a.fit"]
+            arguments = [*OURS, "fit", file, "--model", "par", "--method", method, "--out", f"{scratch}/a.fit"]
             slow = method == "gibbs-em"  # so its first run takes one round, and it is not run in this process
             first, _ = run(arguments + ["--max-steps", 1] * slow, scratch)
             cached, peak = run(arguments, scratch)

@@ -2,13 +2,14 @@
 
     python3 scripts/run.py --group benchmarks python benchmarks/run.py DATA [PART ...]
 
-DATA holds the folders reviews/ and comparatives/, which docs/performance.md describes.
+DATA holds the folders reviews/, aspects/ and comparatives/, which docs/performance.md describes.
 """
 
 import argparse
 from pathlib import Path
 
 import accuracy
+import aspects
 import commands
 import comparatives
 import methods
@@ -31,6 +32,12 @@ OF_REVIEWS = {
     "checking": methods.checking,
 }
 PARTS = OF_REVIEWS | {
+    "topics": aspects.topics,
+    "scores": aspects.scores,
+    "halves": aspects.halves,
+    "tags": aspects.tags,
+    "signs": aspects.signs,
+    "spar": aspects.speed,
     "korean": comparatives.korean,
     "paper": comparatives.paper,
     "english": comparatives.english,

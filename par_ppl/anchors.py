@@ -50,10 +50,13 @@ def find_anchors(counts: csr_array, item: np.ndarray, count: int) -> Float[np.nd
         basis = np.linalg.qr(covariance(basis))[0]
     variances, directions = (x[..., : -2 * count - 1 : -1] for x in np.linalg.eigh(basis.T @ covariance(basis)))
     loadings = _varimax(basis @ directions * np.sqrt(variances.clip(0)))
-    marks = loadings.clip(0) ** 2
+    # n kinds differ in only n − 1 ways: the last is marked by the words that the others lack.
+    strengths = np.linalg.norm(loadings, axis=0)
+    rest = -loadings @ strengths / (strengths.max() + 1e-30) * (loadings.max(1) < -loadings.min(1))
+    marks = np.column_stack([loadings, rest / 2]).clip(0) ** 2
     own, others = scores(marks)
     agreement = ((others + OWN * own) * own / siblings).sum(0) / ((own**2).sum(0) + 1e-30)
-    kept = marks[:, np.argsort(-agreement * np.linalg.norm(loadings, axis=0))[:count]].T
+    kept = marks[:, np.argsort(-agreement * np.sqrt(marks.sum(0)))[:count]].T
     return np.pad(kept / (kept.sum(1, keepdims=True) + 1e-30), ((0, count - len(kept)), (0, 0)))
 
 

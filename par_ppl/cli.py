@@ -22,7 +22,7 @@ FILE_HELP = "CSV, TSV, JSON lines or Parquet; a path or a URL"
 DICTIONARY_HELP = "words or phrases to keep whole, one on a line"
 ROLES = ("user", "item", "rating", "text")
 OWN_MODEL = "FILE.py:NAME"
-PAIRS: dict[str, Any] = {"action": "append", "default": []}
+MANY: dict[str, Any] = {"action": "append", "default": []}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -66,9 +66,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_fitting(fit, int, "default: to suit the corpus")
     scores = fit.add_argument_group("scorecards")
     scores.add_argument("--sub-ratings", action="store_true", help="read the columns that are named as aspects are")
-    scores.add_argument(
-        "--polarity", **PAIRS | {"type": _pair, "metavar": "WORD=KIND"}, help="praise, complaint or neutral"
-    )
+    scores.add_argument("--polarity", type=_pair, metavar="WORD=KIND", **MANY, help="praise, complaint or neutral")
     scores.add_argument("--group-by", action="append", metavar="COLUMN", help="keep it, such as the brand, to group by")
     scores.add_argument("--name-column", dest="name", metavar="NAME", help="items' display names")
     scores.add_argument("--date-column", dest="date", metavar="NAME", help="for trends")
@@ -103,7 +101,7 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("fits", metavar="FIT", nargs="+")
     compare.add_argument("--folds", type=int, default=5, metavar="K", help="default: 5")
     compare.add_argument("--seed", type=int, default=0, metavar="N")
-    compare.add_argument("--model", action="append", default=[], metavar=OWN_MODEL, help="each model of your own again")
+    compare.add_argument("--model", metavar=OWN_MODEL, **MANY, help="each model of your own again")
 
     search = command("search", "choose the numbers of topics by cross-validation", csv=True)
     _add_file(search)
@@ -136,9 +134,9 @@ def _add_answers(command: Callable[..., argparse.ArgumentParser], show: argparse
     _add_file(add)
     _add_own_model(add)
     edit = on_fit("edit", "rename or hide topics")
-    edit.add_argument("--rename", **PAIRS | {"type": _pair, "metavar": "OLD=NEW"})
+    edit.add_argument("--rename", type=_pair, metavar="OLD=NEW", **MANY)
     for name in "hide", "unhide":
-        edit.add_argument(f"--{name}", action="append", default=[], metavar="TOPIC")
+        edit.add_argument(f"--{name}", metavar="TOPIC", **MANY)
     add.add_argument("--out", required=True, metavar="FIT", help="where to save the result")
     edit.add_argument("--out", metavar="FIT", help="default: in place")
 
@@ -171,7 +169,7 @@ def _add_comparatives(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             "--start", default="shipped", metavar="FILE", help="shipped (default), none, or a classifier"
         )
-        group.add_argument("--extra", action="append", default=[], metavar="FILE", help="more sentences to train on")
+        group.add_argument("--extra", metavar="FILE", **MANY, help="more sentences to train on")
         group.add_argument("--keywords", metavar="FILE", help="keywords to add: a table of keyword and type")
         group.add_argument("--dictionary", metavar="FILE", help=DICTIONARY_HELP)
         group.add_argument("--preset", choices=["default", "paper"], default="default", help="paper: Yang and Ko's")
@@ -211,7 +209,7 @@ def _add_fitting(parser: argparse.ArgumentParser, count: Callable[[str], Any], c
     model.add_argument(
         "--aspect-words", metavar="FILE", help='names and seed words, in lines like: price = ["cheap", "cost"]'
     )
-    pairs = PAIRS | {"type": _option, "metavar": "NAME=VALUE"}
+    pairs: dict[str, Any] = MANY | {"type": _option, "metavar": "NAME=VALUE"}
     model.add_argument("--option", help="any other option of the model, such as paper=true or documents=user", **pairs)
     model.add_argument("--fix", help="give a site a value, such as noise_scale=0.5", **pairs)
     nuts = parser.add_argument_group("NUTS")

@@ -13,7 +13,7 @@ from par_ppl.program import Program, trace
 from par_ppl.sites import base_of
 from par_ppl.start import run_at_centre
 
-WORD_PLATE = "word of the review"
+WORD_PLATE, SENTENCE_PLATE = "word of the review", "sentence"
 COLUMNS = ["role", "dims", "shape", "plates", "distribution", "parents"]
 
 
@@ -25,6 +25,7 @@ class _Survey:
         self.plates: dict[str, tuple[str, ...]] = {}
         self.shapes: dict[str, tuple[int, ...]] = {}
         self.inner: dict[str, dict[str, str]] = {}
+        self.by_sentence: dict[str, set[str]] = {}
         self.ranges, self.own_ranges = jax.device_get(jax.jit(self._run)(data))
 
     def _run(self, data: Data) -> Any:
@@ -46,6 +47,7 @@ class _Survey:
             if site.is_words:
                 branches = msg["fn"].branches
                 self.inner[name] = dict(pair for branch in branches for pair in branch.families)
+                self.by_sentence[name] = {each for branch in branches for each in branch.by_sentence}
                 found |= {n: {"probs": [b.priors[n] for b in branches if n in b.priors]} for n in self.inner[name]}
                 found[name] = {"topics": msg["fn"].topics}
             elif msg["type"] == "sample":
@@ -73,11 +75,13 @@ def describe_sites(program: Program, data: Data) -> pd.DataFrame:
     survey = _Survey(program, data)
     rows: dict[str, tuple[Any, ...]] = {}
     for name, site in program.sites.items():
-        plates, inner = survey.plates[name] + (WORD_PLATE,) * site.is_words, survey.inner.get(name, {})
+        inner, shared = survey.inner.get(name, {}), survey.by_sentence.get(name, set())
+        plates = survey.plates[name] + (SENTENCE_PLATE,) * bool(shared) + (WORD_PLATE,) * site.is_words
         for number, (each, family) in enumerate(inner.items()):
             branching = len(set(survey.sources[each]["probs"])) > 1  # so it depends on the sites before it
             parents = survey.parents(survey.sources[each]) + list(inner)[:number] * branching
-            rows[each] = "summed out", (), (), plates, survey.distribution(each, family), parents
+            own = plates[:-1] if each in shared else plates
+            rows[each] = "summed out", (), (), own, survey.distribution(each, family), parents
         if name in survey.sources:
             text, parents = survey.distribution(name, site.family), survey.parents(survey.sources[name]) + list(inner)
         else:

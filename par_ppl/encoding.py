@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from par_ppl import columns
 from par_ppl.contract import TOPIC_DIMS
@@ -97,6 +97,12 @@ class Rows:
         covariates = {key: values[chosen] for key, values in self.covariates.items()}
         words = self.counts[chosen], self.sentences and self.sentences.of_texts(chosen)
         return Rows(self.user[chosen], self.item[chosen], self.rating[chosen], covariates, *words)
+
+    def then(self, later: "Rows") -> "Rows":
+        user, item, rating = (np.append(getattr(self, x), getattr(later, x)) for x in ("user", "item", "rating"))
+        covariates = {key: np.append(values, later.covariates[key]) for key, values in self.covariates.items()}
+        sentences = self.sentences.then(later.sentences) if self.sentences and later.sentences else None
+        return Rows(user, item, rating, covariates, vstack([self.counts, later.counts], "csr"), sentences)
 
     @property
     def rated(self) -> np.ndarray:

@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import vstack
 
 from par_ppl import columns
 from par_ppl import posterior as factors
 from par_ppl.corpus import read_new, usable_rows
 from par_ppl.data import INDEPENDENT
-from par_ppl.encoding import Rows
 from par_ppl.errors import InputError, UnusedWarning
 from par_ppl.local import completed, fit_locally
 from par_ppl.opinions.listening import kept_columns
@@ -38,13 +36,7 @@ def fold_in(fit: Fit, reviews: pd.DataFrame, named: dict[str, str | None]) -> Fi
         for name, factor in fit.posterior.items()
         if name in plates
     }
-    first, more = fit.rows, encoding.encode(reviews, local.rows.counts, local.rows.sentences)
-    rows = Rows(
-        *(np.append(getattr(first, name), getattr(more, name)) for name in ("user", "item", "rating")),
-        {key: np.append(values, more.covariates[key]) for key, values in first.covariates.items()},
-        vstack([first.counts, more.counts], "csr"),
-        first.sentences.then(more.sentences) if first.sentences and more.sentences else None,
-    )
+    more = encoding.encode(reviews, local.rows.counts, local.rows.sentences)
     if opinions := fit.opinions:
         sub = opinions.sub_ratings
         sub = sub and with_more(
@@ -53,7 +45,7 @@ def fold_in(fit: Fit, reviews: pd.DataFrame, named: dict[str, str | None]) -> Fi
         kept = pd.concat([opinions.reviews, kept_columns(reviews, opinions.columns)], ignore_index=True)
         opinions = replace(opinions.hearing(tokens, encoding), reviews=kept, sub_ratings=sub)
     changed: dict[str, Any] = {"tables": fit.tables | tables, "posterior": fit.posterior | posterior}
-    return replace(fit, encoding=encoding, rows=rows, opinions=opinions, **changed)
+    return replace(fit, encoding=encoding, rows=fit.rows.then(more), opinions=opinions, **changed)
 
 
 def _new(fit: Fit, reviews: pd.DataFrame) -> pd.DataFrame:

@@ -35,7 +35,8 @@ BY_FORM = {
         ("a", ["N"], "하나"),
         ("j", ["J"], "이 가 을 를 은 는 ㄴ 도 만 조차"),
         ("j", ["XSN"], "이"),
-        ("e", ["EC"], "어 고 게"),
+        ("e", ["EC"], "어 고"),
+        ("G", ["EC"], "게"),
         ("J", ["E"], "지 진 지는 지도 지가 질 치"),
         ("K", ["E"], "거나"),
         ("q", ["E"], "을까 을까요"),
@@ -59,9 +60,9 @@ PHRASE = re.compile(
         (?: (?P<derived>D) | [ja]* (?: (?P<light>[AM]?h|[Zm]) | (?P<has>[oy]) | (?P<is_not>i) ) | (?P<copula>c) )?
       | (?P<adverb>a)
     )
-    (?: (?<=[VDhoycm]) (?:ej*[xyh])* P*
+    (?: (?<=[VDhoycm]) (?:[eG]j*[xyh])* P*
         (?: (?P<cannot> J[ja]*(?:m|Mh) | tu[ja]*o )
-          | (?P<does_not> J[ja]*n(?!P*q) | (?:tb|k)[ja]*[io] | t(?=N[ja]*i) )
+          | (?P<does_not> J[ja]*n(?!P*q) | (?:tb|k)[ja]*[io] | t(?=N[Ns]*[ja]*[io]) | Gj*(?=a*(?:A|(?:V|Nh)J[ja]*n)) )
           | (?P<either> [KJ][ja]*(?=[VNf]) )
         )
     )?""",

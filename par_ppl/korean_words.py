@@ -94,7 +94,9 @@ def form_words(texts: Iterable[Text], compounds: Set[str]) -> Tokens:
         if phrase.ending and phrase.parts[-1].form in OF_HAVING:  # 커피 맛없다 has no 커피맛
             parts, last = _joined(phrase.parts[:-1], compounds), phrase.parts[-1]
         found = [_spelt(part.form) for part in parts if part.is_word]
-        return [*found, phrase.negation + _spelt(last.form + phrase.ending)] if last.is_word else found
+        if last.is_word:
+            return [*found, phrase.negation + _spelt(last.form + phrase.ending)]
+        return found + ["없다"] * bool(phrase.negation or phrase.ending == "없다")  # 한 번도 없다 still denies
 
     return Tokens.of((chain.from_iterable(map(words, sentence)) for sentence in text) for text in texts)
 

@@ -48,7 +48,7 @@ class Outline:
                 (
                     site.Index,
                     site.role,
-                    shape if site.role != "summed out" else "each word",
+                    shape if site.role != "summed out" else f"each {site.plates[-1].split()[0]}",
                     f"{sign} {site.distribution}",
                 )
             )

@@ -120,7 +120,7 @@ def _unpack_rows(stored: dict[str, Any], member: Callable[[str], np.ndarray], wo
 
 def _pack_opinions(opinions: Opinions, member: Member) -> dict[str, Any]:
     def packed(part: Any) -> Any:
-        values = part._asdict() if isinstance(part, tuple) else vars(part)
+        values = part._asdict() if hasattr(part, "_asdict") else vars(part)
         return {name: x.tolist() if isinstance(x, pd.Index) else _pack(x, member) for name, x in values.items()}
 
     reviews = opinions.reviews.to_parquet(compression="zstd", compression_level=1, use_dictionary=False)

@@ -104,7 +104,7 @@ class Words(dist.Distribution):
 
     def expected_counts(self, value: Bag) -> Counts:
         point = jax.lax.stop_gradient((self.factors, self.topics))
-        slopes = jax.grad(lambda point: self._kernel(*point, value).sum())(point)
+        slopes = jax.grad(lambda point: self._kernel(point[0], point[1], value).sum())(point)
         return Counts(*jax.tree.map(jnp.multiply, point, slopes))
 
     def lower_bound(self, counts: Counts) -> Float[Array, " review"]:

@@ -14,6 +14,7 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the workers already fill the cores
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # they share a GPU too, if there is one
+    os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"  # the tests' time goes on compiling
     atexit.register(shutil.rmtree, cache, ignore_errors=True)
 
 import jax
@@ -25,7 +26,15 @@ gc.set_threshold(200_000)  # as the command does
 
 def pytest_collection_modifyitems(items):
     """The longest files first, so that the workers finish together; the notebooks once their code is compiled."""
-    longest = ["test_trust", "test_examples", "test_cli", "test_parity", "test_notebooks", "test_posteriors"]
+    longest = [
+        "test_trust",
+        "test_examples",
+        "test_cli",
+        "test_parity",
+        "test_notebooks",
+        "test_posteriors",
+        "test_scorecards",
+    ]
     items.sort(key=lambda item: [*longest, item.path.stem].index(item.path.stem))
 
 

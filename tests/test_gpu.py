@@ -10,8 +10,10 @@ import numpyro.distributions as dist
 import pandas as pd
 import pytest
 from numpyro.infer.autoguide import AutoNormal
+from planted import SEEDS
+from planted import planted as in_sentences
 from support import biases, command, crossed_ratings
-from test_kernel import assert_equals_dense, problem
+from test_kernel import assert_equals_dense, assert_equals_dense_sentences, problem, sentence_problem
 from test_maxent import planted
 
 import par_ppl as pp
@@ -41,6 +43,18 @@ def on_each(function):
 def test_the_kernel_equals_dense(topics):
     with jax.default_device("gpu"):
         assert_equals_dense(*problem("xla", documents=700, words=400, topics=topics), np.arange(700.0) % 4)
+
+
+def test_the_kernel_of_sentences_equals_dense():
+    with jax.default_device("gpu"):
+        assert_equals_dense_sentences(*sentence_problem("xla", documents=300, own=20, others=11), 5e-5)
+
+
+@pytest.mark.parametrize("method", ["map", "svi"])
+def test_scores_from_sentences_agree(method):
+    corpus, how = pp.Corpus.from_frame(in_sentences().reviews), {"properties": 3, "aspects": 4, "aspect_words": SEEDS}
+    cpu, gpu = (pp.fit(pp.models.spar, corpus, method, device=d, progress=False, **how).scores() for d in DEVICES)
+    np.testing.assert_allclose(gpu["score"], cpu["score"], atol=0.02)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from par_ppl.opinions.terms import terms_of
 from par_ppl.reader import Reader
 
 BLOCK = 4096  # texts
+UNSAID = "(unsaid)"
 
 
 def tag_in_blocks(
@@ -72,7 +73,7 @@ def comparisons(scoring: Scoring, item: object) -> pd.DataFrame:
     texts = _texts(scoring, item, None, scoring.opinions.heard.weight.any(1))
     found = find(texts).query("comparative").reset_index(drop=True)
     tags = pd.concat(tag_in_blocks(scoring, found["sentence"], None, split=False), ignore_index=True)
-    sides = {"better": found["subject"].replace("", "(this one)"), "worse": found["object"].replace("", "(the other)")}
+    sides = {"better": found["subject"].replace("", UNSAID), "worse": found["object"].replace("", UNSAID)}
     preferred = np.select([found["preference"] == side for side in sides], list(sides.values()), "")
     found = found.assign(row=texts.index[found["row"]], aspect=tags["aspect"], preferred=preferred)
     found = _with_reviews(

@@ -61,7 +61,7 @@ class Opinions:
         """One that has a seed word is wholly about that aspect, whatever else it is about. `tokens` are uncut."""
         known, terms = tokens.by_sentence().known_to(encoding.labels["word"]).uses(), terms_of(tokens, encoding.reader)
         shares = self.attribution.posterior(known) * (np.diff(known.indptr) > 0)[:, None]
-        if len(seeds := encoding.word_priors.get("seeds", ())):
+        if (seeds := encoding.word_priors.get("seeds")) is not None:
             shares[:, : len(seeds)][(known @ csr_array(seeds.T)).toarray() > 0] = 1
         return Clauses(tokens.texts_of_sentences(), shares, self.sentiment.of(terms, terms.sentences, len(shares)))
 

@@ -29,9 +29,8 @@ def competitors(scoring: Scoring, item: object, count: int) -> pd.DataFrame:
 
 def scorecard(scoring: Scoring, item: object, against: int | Iterable[object]) -> pd.DataFrame:
     own, scores = scoring.find(item), scoring.scores
-    if isinstance(against, int):
-        against = competitors(scoring, item, against)["item"]
-    rivals = sorted({scoring.find(other) for other in ([against] if isinstance(against, str) else against)} - {own})
+    listed = against if isinstance(against, Iterable) else competitors(scoring, item, against)["item"]
+    rivals = sorted({scoring.find(other) for other in ([listed] if isinstance(listed, str) else listed)} - {own})
     card = scoring.table(scores, np.array([own]))
     theirs = pd.DataFrame(np.where(scores.enough, scores.mean, np.nan)[np.ix_(rivals, scoring.shown)])
     note = np.select([~card["enough"], theirs.count() == 0], [TOO_FEW, "no competitor has enough mentions"], "")

@@ -18,11 +18,9 @@ NEGATORS = (
     "arent wont wouldnt couldnt shouldnt havent hasnt"
 )
 REACH = 3  # words from a negator
-TELLING = (
-    "too again never nothing least less well 없다 아니다 않다 못하다 다시 들다 안_되다 그냥 그저"  # though stop words
-)
+TELLING = "too again never nothing least less well 않다 못하다 다시 들다 안_되다 그냥 그저"  # though stop words
 # Denying one of these denies the word before it: 냄새가 안 나요, 마음에 안 들어요.
-LIGHT_VERBS = "나다 들다 생기다 느끼다 느껴지다 주다 되다 보이다 남다 나오다 올라오다 오다 받다 일어나다"
+LIGHT_VERBS = "하다 찾다 나다 들다 생기다 느끼다 느껴지다 주다 되다 보이다 남다 나오다 올라오다 오다 받다 일어나다"
 
 
 class Terms(NamedTuple):
@@ -42,7 +40,7 @@ def terms_of(tokens: Tokens, reader: Reader | None) -> Terms:
         places = places[places + distance < len(words)]
         near = places[sentences[places + distance] == sentences[places]] + distance
         marked[near] = words[near] + len(vocabulary)
-    hollow = vocabulary.isin([denial + verb for denial in (NOT, CANNOT) for verb in LIGHT_VERBS.split()])
+    hollow = vocabulary.isin(["없다", "아니다", *(no + verb for no in (NOT, CANNOT) for verb in LIGHT_VERBS.split())])
     places = np.flatnonzero(hollow[words[1:]] if hollow.any() else [])
     for _ in range(REACH):
         places = places[(places >= 0) & (sentences[places] == sentences[places + 1])]
