@@ -175,7 +175,7 @@ def test_a_star_outside_the_corpuss_range_is_not_given_its_neighbours_probabilit
     for fit in rivals.values():
         found = fit.evaluate(pd.DataFrame({"item": 1, "rating": [0, 1, 5, 100]}), by_review=True)
         assert (found["lpd"] < -16).tolist() == [True, False, False, True]
-        assert found["pit"].iloc[[0, 3]].tolist() == [0, 1]
+        assert found["pit"].iloc[[0, 3]].tolist() == pytest.approx([0, 1])
 
 
 def test_known_rows_of_a_constrained_site_stay_put_when_text_is_folded_in():

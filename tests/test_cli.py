@@ -23,9 +23,8 @@ def folder(tmp_path_factory, restaurants):
     folder = tmp_path_factory.mktemp("cli")
     restaurants.reviews.rename(columns={"user": "who"}).to_csv(folder / "reviews.csv", index=False)
     (folder / "models.py").write_text("raise SystemExit('a user may have a models.py')")
-    done = command(
-        "fit", "reviews.csv", "--user-column", "who", "--properties", 5, "--aspects", 6, "--out", "r.fit", cwd=folder
-    )
+    model = "--model", "par", "--properties", 5, "--aspects", 6
+    done = command("fit", "reviews.csv", "--user-column", "who", *model, "--out", "r.fit", cwd=folder)
     assert len(done.stdout.splitlines()) == 11
     assert "converged" in done.stderr
     return folder

@@ -7,7 +7,7 @@ import pytest
 
 import par_ppl as pp
 from par_ppl import text
-from par_ppl.corpus import count_known_words
+from par_ppl.corpus import read_new
 from par_ppl.encoding import Covariate, Encoding
 
 
@@ -116,7 +116,7 @@ def test_given_words_are_taken_as_they_are():
     assert (len(corpus.users), len(corpus.items), corpus.reviews["rating"].count()) == (1, 1, 0)
     assert pp.Corpus.from_tokens(corpus.reviews, lists, min_reviews=2).vocabulary.tolist() == ["A b", "the"]
     with pytest.raises(pp.InputError, match="cannot read new text"):
-        count_known_words(pd.Series(["the"]), Encoding.of(corpus).reader, corpus.vocabulary)
+        read_new(pd.Series(["the"]), Encoding.of(corpus).reader)
 
 
 @pytest.mark.parametrize(

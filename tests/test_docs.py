@@ -8,7 +8,9 @@ import par_ppl as pp
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/reference.md", "docs/writing-models.md", "docs/diagnostics.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/{x}.md" for x in ("scorecards", "reference", "writing-models", "diagnostics"))]
+)
 def test_the_python_in_the_docs_runs(page, restaurants, corpus, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     restaurants.reviews.to_csv("reviews.csv", index=False)

@@ -148,7 +148,7 @@ def test_tags(fit):
 
 def test_a_new_item_is_folded_in_and_the_rest_is_held(fit):
     copy = REVIEWS.query("item == 'place 1'").assign(item="new", user=None, item_name=None)
-    rival = "The waiter was lovely. Their waiter is friendlier than Zeta."
+    rival = "The waiter was lovely. This place has a friendlier waiter than Zeta."
     grown = fit.fold_in(pd.concat([copy, pd.DataFrame({"item": ["thin"], "text": rival})]))
     assert grown.properties()[: len(fit.properties())].equals(fit.properties())
     assert grown.competitors("new", 1)["likeness"].item() > 0.99
@@ -157,7 +157,7 @@ def test_a_new_item_is_folded_in_and_the_rest_is_held(fit):
     assert card["rank"].isna().all()
     assert set(card["note"]) == set(grown.versus("thin", "new")["verdict"]) == {"too few mentions"}
     assert grown.comparisons("thin")[["aspect", "preferred", "object"]].to_numpy().tolist() == [
-        ["staff", "Their waiter", "Zeta"]
+        ["staff", "This place", "Zeta"]
     ]
     with pytest.raises(pp.InputError, match="already has"):
         grown.fold_in(copy)

@@ -172,8 +172,8 @@ def test_a_dead_topic_is_named(corpus):
         with numpyro.plate("review", data.n_reviews):
             pp.observe_words("w", lambda: (words, numpyro.sample("z", dist.Categorical(theta))), data)
 
-    checks = pp.fit(lopsided, corpus, progress=False).diagnose(restarts=0).checks
-    assert "unused (topic_1)" in checks.at["topics", "finding"]
+    fit = pp.fit(lopsided, corpus, progress=False)
+    assert f"unused ({fit.topic_names('topic_words')[1]})" in fit.diagnose(restarts=0).checks.at["topics", "finding"]
 
 
 def test_chains_that_disagree_are_caught():
