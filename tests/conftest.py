@@ -14,7 +14,7 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the workers already fill the cores
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # they share a GPU too, if there is one
-    os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"  # the tests' time goes on compiling
+    os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=1"  # the tests' time goes on compiling
     atexit.register(shutil.rmtree, cache, ignore_errors=True)
 
 import jax

@@ -17,8 +17,7 @@ CLAIMS = {
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.ipynb")), ids=lambda path: path.stem)
-def test_the_notebook_runs_and_shows_what_it_says(path, tmp_path, monkeypatch):
-    monkeypatch.delenv("XLA_FLAGS")  # their time goes on sampling
+def test_the_notebook_runs_and_shows_what_it_says(path, tmp_path):
     notebook = nbformat.read(path, 4)
     notebook.cells.append(nbformat.v4.new_code_cell(CLAIMS[path.stem]))
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()

@@ -2,7 +2,7 @@
 
 The width must be known when compiling: it is the length of the tuple `lanes`, which is part of the
 signature. A closure over the width would defeat numba's disk cache. That cache does not watch this
-file: after an edit here, touch sweep.py.
+file: after an edit here, delete it from __pycache__.
 """
 
 from collections.abc import Callable
