@@ -18,6 +18,7 @@ from par_ppl.archives import FIT
 from par_ppl.contract import TABLES, TOPIC_DIMS
 from par_ppl.corpus import usable_rows
 from par_ppl.errors import InputError
+from par_ppl.naming import read_aspect_words
 from par_ppl.opinions import commands as answers
 from par_ppl.reading import read_table
 from par_ppl.terminal import say, visible
@@ -99,6 +100,10 @@ def _to_fit(options: Namespace) -> tuple[Callable[..., Any], "pp.Corpus", dict[s
     own |= {name: value for name, value in given.items() if value is not None}
     text = {name: getattr(options, name) for name in ("language", "tagger", "preset")}
     text |= {name: read_word_list(path) for name in ("dictionary", "stop_words") if (path := getattr(options, name))}
+    if options.aspect_words:
+        own["aspect_words"] = read_aspect_words(options.aspect_words)
+        phrases = [entry for words in own["aspect_words"].values() for entry in words if " " in entry]
+        text["dictionary"] = [*text.get("dictionary", ()), *phrases]
     corpus = pp.Corpus.from_frame(_read(options), built_in_stop_words=not options.no_built_in_stop_words, **text)
     say(str(corpus))
     return model, corpus, own
@@ -151,7 +156,8 @@ def add(options: Namespace) -> None:
 def edit(options: Namespace) -> None:
     if not (options.rename or options.hide or options.unhide):
         raise InputError("Give --rename, --hide or --unhide.")
-    result = _load(options.fit).hide(*options.hide).unhide(*options.unhide).rename(dict(options.rename))
+    hide, unhide = ([name for names in given for name in names.split(",")] for given in (options.hide, options.unhide))
+    result = _load(options.fit).hide(*hide).unhide(*unhide).rename(dict(options.rename))
     result.save(options.out or options.fit)
     say(f"Saved to {options.out or options.fit}. Hidden: {', '.join(result.hidden) or 'none'}.")
 

@@ -14,7 +14,7 @@ from par_ppl.errors import InputError
 from par_ppl.reader import Reader, tidy_entries
 from par_ppl.text import Tokens
 
-NO_ID = "(none)"
+NO_ID, ANONYMOUS = "(none)", "(anonymous "
 PRESETS: dict[str, dict[str, int]] = {
     "default": {},
     "paper": {"min_reviews": 10, "min_words": 30},
@@ -34,7 +34,7 @@ class Corpus:
     notes: dict[str, int]
     """What was dropped or changed, and how often."""
     uncut: Tokens | None = None
-    """`tokens` with the stop words and the rare words, such as "not", which bear on sentiment."""
+    """`tokens` with the pauses, the stop words and the rare words, which bear on sentiment."""
 
     @classmethod
     def from_frame(
@@ -69,8 +69,8 @@ class Corpus:
         named = {"user": user, "item": item, "rating": rating, "text": text}
         reviews, notes = usable_rows(columns.standardise(frame, named, required=columns.ROLES))
 
-        reader, tokens = Reader.learn(reviews["text"], language, tagger, dictionary)
-        repeated, uncut = _repeated(reviews["user"], tokens), tokens
+        reader, uncut = Reader.learn(reviews["text"], language, tagger, dictionary)
+        repeated = repeated_texts(reviews["user"], tokens := uncut.without_pauses())
         meant = reader.look_up(stop_words, tokens.vocabulary).values()
         dropped = (reader.stop_words if built_in_stop_words else set()).union(*meant)
         tokens = tokens.keep(~tokens.vocabulary.isin(list(dropped))[tokens.words])
@@ -160,7 +160,7 @@ def usable_rows(reviews: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
         raise InputError("No row has both an item and a rating or text.")
     anonymous = reviews["user"].isna()
     if anonymous.any():
-        names = [f"(anonymous {number})" for number in anonymous.cumsum()]
+        names = [f"{ANONYMOUS}{number})" for number in anonymous.cumsum()]
         reviews = reviews.assign(user=np.where(anonymous, names, reviews["user"])).astype({"user": "str"})
     return reviews, {
         "rows dropped for having no item": no_item.sum(),
@@ -190,7 +190,7 @@ def _counted(notes: dict[str, Any]) -> dict[str, int]:
     return {note: int(count) for note, count in notes.items() if count}
 
 
-def _repeated(users: pd.Series, tokens: Tokens) -> np.ndarray:
+def repeated_texts(users: pd.Series, tokens: Tokens) -> np.ndarray:
     """Whether the same user had the same words in an earlier row, whatever the case and punctuation."""
     offsets = tokens.text_offsets
     rows = np.flatnonzero(users.duplicated(keep=False).to_numpy() & (tokens.lengths > 0))

@@ -5,18 +5,21 @@ import pandas as pd
 from par_ppl import columns
 
 FORMATS = ["ISO8601", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y"]
+FORMATS += ["%B %Y", "%b %Y"]
 EXPECTED = "a date with one meaning, such as 2024-01-31"
 
 
 def as_dates(cells: pd.Series) -> pd.Series:
-    """In UTC. 01/02/2024 is read only if another cell, such as 31/01/2024, tells the order."""
+    """By the writer's own clock, but for Unix time. 01/02/2024 needs another cell to tell the order."""
     text = cells.astype("str").fillna("").str.strip()
     given = ~text.str.lower().isin(columns.NOT_AVAILABLE)
     if given.any() and text[given].str.fullmatch(r"\d{9,10}(\d{3})?(\.0)?").all():
         seconds = pd.to_numeric(text.where(given))
         return pd.to_datetime(seconds.where(seconds < 1e11, seconds / 1000), unit="s")
     text = text.str.replace(r"^(\d{4})\s*[.년]\s*(\d\d?)\s*[.월]\s*(\d\d?)\s*[.일]?$", r"\1-\2-\3", regex=True)
+    text = text.str.replace(r"^(\d\d?)[/-](\d\d?)[/-](\d{4})", r"\1/\2/\3", regex=True)
     text = text.str.replace(r"^(\d\d?[/.]\d\d?[/.]\d{4})\s.*", r"\1", regex=True)
+    text = text.str.replace(r"(:\d\d(?:\.\d+)?) ?[+-]\d\d:?\d\d$", r"\1", regex=True)
     found, wrong = [], []
     for form in FORMATS:
         dates = pd.to_datetime(text.where(given), format=form, errors="coerce", utc=True).dt.tz_localize(None)

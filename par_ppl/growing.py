@@ -6,23 +6,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from par_ppl import columns
 from par_ppl import posterior as factors
-from par_ppl.corpus import read_new, usable_rows
+from par_ppl.corpus import ANONYMOUS, read_new, repeated_texts, usable_rows
 from par_ppl.data import INDEPENDENT
 from par_ppl.errors import InputError, UnusedWarning
 from par_ppl.local import completed, fit_locally
 from par_ppl.opinions.listening import kept_columns
-from par_ppl.opinions.sub_ratings import read_sub_ratings, with_more
+from par_ppl.opinions.sub_ratings import top_of_scale, with_more
 from par_ppl.posterior import Block, Dirichlet, Draws, Factor, Normal
 from par_ppl.results import Fit
 from par_ppl.tables import Table
+from par_ppl.text import Tokens
+
+TELLING_WORDS = 3  # under this, two anonymous reviews may well be alike by chance
 
 
 def fold_in(fit: Fit, reviews: pd.DataFrame, named: dict[str, str | None]) -> Fit:
-    reviews = _new(fit, columns.standardise(reviews, named, required=["item", "text"]))
-    tokens = read_new(reviews["text"], fit.encoding.reader)
+    if not isinstance(reviews := getattr(reviews, "reviews", reviews), pd.DataFrame):
+        raise InputError("fold_in takes a data frame of reviews.")
+    reviews, tokens = _new(fit, columns.standardise(reviews, named, required=["item", "text"]))
     local = fit_locally(fit, reviews, tokens)
     old, theirs = fit.encoding.labels, local.encoding.labels
     fresh = {side: ~theirs[side].isin(old[side]) for side in ("user", "item")} | {"review": np.ones(len(reviews), bool)}
@@ -38,44 +43,43 @@ def fold_in(fit: Fit, reviews: pd.DataFrame, named: dict[str, str | None]) -> Fi
     }
     more = encoding.encode(reviews, local.rows.counts, local.rows.sentences)
     if opinions := fit.opinions:
-        sub = opinions.sub_ratings
-        sub = sub and with_more(
-            sub, read_sub_ratings(reviews, encoding.topic_names["aspect"][: max(sub.aspects) + 1]), more
-        )
+        sub = opinions.sub_ratings and with_more(opinions.sub_ratings, reviews, more, top_of_scale(fit.rows.rating))
         kept = pd.concat([opinions.reviews, kept_columns(reviews, opinions.columns)], ignore_index=True)
         opinions = replace(opinions.hearing(tokens, encoding), reviews=kept, sub_ratings=sub)
     changed: dict[str, Any] = {"tables": fit.tables | tables, "posterior": fit.posterior | posterior}
     return replace(fit, encoding=encoding, rows=fit.rows.then(more), opinions=opinions, **changed)
 
 
-def _new(fit: Fit, reviews: pd.DataFrame) -> pd.DataFrame:
-    """The usable rows that the fit does not have, numbered on from its own."""
-    labels, anonymous = (
-        fit.encoding.labels,
-        reviews.get("user", pd.Series(None, reviews.index, "str")).isna().to_numpy(),
-    )
-    start = labels["review"].max() + 1 if labels["review"].dtype == int else len(fit.rows)
-    reviews = reviews.set_axis(range(start, start + len(reviews)))
-    reviews = completed(reviews).assign(item=reviews["item"])
-    reviews["user"] = reviews["user"].mask(anonymous, "(anonymous, row " + reviews.index.astype("str") + ")")
-    reviews = reviews if labels["review"].dtype == int else reviews.rename(index="added {}".format)
-    usable = usable_rows(reviews)[0]
-    if fit.opinions:
-        had = pd.MultiIndex.from_arrays([labels["item"][fit.rows.item], fit.opinions.reviews["text"]])
-        usable = usable[~pd.MultiIndex.from_frame(usable[["item", "text"]]).isin(had) | _by_others(fit, usable)]
-    if usable.empty:
+def _new(fit: Fit, reviews: pd.DataFrame) -> tuple[pd.DataFrame, Tokens]:
+    """The usable rows that the fit does not have, numbered on from its own; and their words, uncut."""
+    labels, given = fit.encoding.labels["review"], len(reviews)
+    start = labels.max() + 1 if labels.dtype == int else len(labels)
+    reviews = reviews.set_axis(range(start, start + given))
+    anonymous = pd.Series(f"{ANONYMOUS}row " + reviews.index.astype("str") + ")", reviews.index)
+    reviews = completed(reviews).assign(item=reviews["item"], user=reviews.get("user", anonymous).fillna(anonymous))
+    if fit.encoding.ratings:
+        top = max(top_of_scale(fit.rows.rating), fit.encoding.ratings[-1])
+        columns.refuse(reviews["rating"], reviews["rating"] > top, f"a rating out of {top:g}, as the fit's are")
+    reviews = usable_rows(reviews if labels.dtype == int else reviews.rename(index="added {}".format))[0]
+    tokens = read_new(reviews["text"], fit.encoding.reader)
+    tokens = tokens.where(np.repeat(~repeated_texts(reviews["user"], tokens.without_pauses()), tokens.lengths))
+    counts = tokens.known_to(fit.encoding.labels["word"]).counts()
+    had = [fit.encoding.labels[side][getattr(fit.rows, side)] for side in ("user", "item")]
+    theirs = _signatures(reviews["user"], reviews["item"], reviews["rating"], counts)
+    new = ~theirs.isin(_signatures(had[0], had[1], fit.rows.rating, fit.rows.counts))
+    new |= (reviews["user"].str.startswith(ANONYMOUS) & (counts.sum(1) < TELLING_WORDS)).to_numpy()
+    if not new.any():
         raise InputError("The fit already has all of these reviews.")
-    if dropped := len(reviews) - len(usable):
+    if dropped := given - new.sum():
         message = f"{dropped:,} rows are left out: the fit has them, or they have no item, or nothing else."
         warnings.warn(message, UnusedWarning, stacklevel=4)
-    return usable
+    return reviews[new], tokens.of_texts(new)
 
 
-def _by_others(fit: Fit, reviews: pd.DataFrame) -> np.ndarray:
-    """Whether each is by a named user who has not reviewed its item in the fit."""
-    pairs = pd.MultiIndex.from_arrays([fit.encoding.labels[side][getattr(fit.rows, side)] for side in ("user", "item")])
-    return ~pd.MultiIndex.from_frame(reviews[["user", "item"]]).isin(pairs) & ~reviews["user"].str.startswith(
-        "(anonymous"
+def _signatures(user: Any, item: Any, rating: Any, counts: csr_array) -> pd.MultiIndex:
+    user, hashes = pd.Index(user), np.random.default_rng(0).integers(2**40, size=counts.shape[1])
+    return pd.MultiIndex.from_arrays(
+        [user.where(~user.str.startswith(ANONYMOUS), ""), item, rating, counts.astype(int) @ hashes]
     )
 
 

@@ -5,10 +5,12 @@ import re
 import tomllib
 import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,11 +33,16 @@ def seeded(encoding: Encoding, corpus: Corpus, aspect_words: AspectWords) -> Enc
 
     Its denials, such as 자극없다, are seeds too.
     """
-    given = aspect_words if isinstance(aspect_words, Mapping) else _read_aspect_words(aspect_words)
+    given = read_aspect_words(aspect_words)
     names, frequency = checked_names(given), corpus.counts.sum(0)
     seeds, plain = np.zeros((len(names), len(frequency))), affirmed(corpus.vocabulary)
     for name, typed, row in zip(names, given.values(), seeds, strict=True):
-        meant = (corpus.reader or Reader()).look_up(tidy_entries(f"The aspect {name!r}", typed), corpus.vocabulary)
+        meant = (corpus.reader or Reader()).look_up(typed, corpus.vocabulary)
+        # "room service" must not make every room a matter of service.
+        meant = {
+            entry: [w for w in words if " " not in entry or "_" in w or w == entry.replace(" ", "")]
+            for entry, words in meant.items()
+        }
         found = [word for words in meant.values() for word in words]
         codes = np.flatnonzero(corpus.vocabulary.isin(found) | plain.isin(found))
         missing = ", ".join(entry for entry, words in meant.items() if not words)
@@ -44,32 +51,44 @@ def seeded(encoding: Encoding, corpus: Corpus, aspect_words: AspectWords) -> Enc
                 f"The aspect {name!r} needs a word that the reviews use; it has only: {missing or 'none'}."
             )
         if missing:
-            message = f"These words of the aspect {name!r} are stop words, rare, or not in the reviews: {missing}."
+            message = (
+                f"These words of the aspect {name!r} are stop words, rare, absent, or phrases that are not in the "
+                "dictionary"
+            )
+            message += f": {missing}."
             warnings.warn(message, UnusedWarning, stacklevel=4)
         row[codes] = np.sqrt(frequency[codes])
         row *= frequency.sum() / row.sum()
     return replace(encoding.with_prior("seeds", seeds), topic_names={"aspect": names})
 
 
-def _read_aspect_words(path: str | os.PathLike[str]) -> dict[str, list[str]]:
+def read_aspect_words(given: AspectWords) -> dict[str, list[str]]:
+    """One heading, such as [aspects], may stand over them all."""
+    found: Any = given if isinstance(given, Mapping) else _read_toml(given)
+    if len(found) == 1 and isinstance(inner := next(iter(found.values())), Mapping):
+        found = inner
+    if not found or any(isinstance(words, Mapping) for words in found.values()):
+        raise InputError('Name one or more aspects, each with a list of words, as in: price = ["cheap", "cost"]')
+    return {name: tidy_entries(f"The aspect {name!r}", words) for name, words in found.items()}
+
+
+def _read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     """TOML, but a name needs no quotes even if it is Korean or has spaces, and quotes may be curly."""
     try:
         text = Path(path).expanduser().read_text("utf-8-sig").translate(str.maketrans("“”", '""'))
-        found = tomllib.loads(BARE_NAME.sub(r'"\1" = [', text))
+        return tomllib.loads(BARE_NAME.sub(r'"\1" = [', text))
     except OSError as error:
         raise InputError(f"Cannot read {path}. {error.strerror or error}.") from None
     except (UnicodeError, tomllib.TOMLDecodeError) as error:
         raise InputError(
             f'Cannot read {path} ({error}). It must be UTF-8 lines like: price = ["cheap", "cost"]'
         ) from None
-    if not found:
-        raise InputError(f"{path} names no aspect.")
-    return found
 
 
 def checked_names(given: Iterable[object]) -> list[str]:
     names = [" ".join(unicodedata.normalize("NFC", str(name)).split()) for name in given]
-    if wrong := [name for name in names if not name or "," in name or names.count(name) > 1]:
+    uses = Counter(map(_plain, names))
+    if wrong := [name for name in names if not name or "," in name or uses[_plain(name)] > 1]:
         raise InputError(f"A topic's name must be its own, not blank, and without a comma; not {wrong[0]!r}.")
     return names
 

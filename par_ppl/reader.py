@@ -73,7 +73,7 @@ class Reader:
         """
         meant = {entry: [_as_word(entry)] for entry in typed}
         inflected = [entry for entry in meant if meant[entry][0] not in vocabulary]
-        tokens = self.read(pd.Series(inflected, dtype="str"))
+        tokens = self.read(pd.Series(inflected, dtype="str")).without_pauses()
         for entry, start, length in zip(inflected, tokens.text_offsets, tokens.lengths, strict=False):
             words = tokens.vocabulary[tokens.words[start : start + length]]
             meant[entry] = list(words.intersection(vocabulary)) if length <= len(re.findall(r"\w+", entry)) else []

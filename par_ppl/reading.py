@@ -185,7 +185,7 @@ def _rows(lines: Iterable[str], start: int, delimiter: str, quoting: int) -> Ite
     width, line = 0, start + 1
     try:
         for row in reader:
-            if any(map(str.strip, row)):
+            if any(map(str.strip, row)) or (width == 1 and row == [""]):  # "" is the empty cell of a lone column
                 width = width or max(n for n, cell in enumerate(row, 1) if cell.strip() or n == 1)
                 if len(row) < width or any(map(str.strip, row[width:])):
                     raise InputError(

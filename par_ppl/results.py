@@ -134,15 +134,17 @@ class Fit(Answers):
         table = self.table(self.property_site)
         return self._shown(table.rename(columns={table.columns[1]: "topic", "value": "weight"}), "topic")
 
-    def scores(self, group_by: str | None = None) -> pd.DataFrame:
+    def scores(self, item: object = None, aspect: str | None = None, *, group_by: str | None = None) -> pd.DataFrame:
         """How far each item is above the average one, on each aspect: `item, aspect, score, low, high`.
 
         Scores that come from sentences also have `mentions`, the number of reviews that speak of the aspect;
         `enough`, whether that is enough to rank by; and any display `name`. They can be those of the groups
-        in a column that the fit kept. A model without aspects gives the one aspect "overall".
+        in a column that the fit kept; of one item; or on one aspect, best first.
+        A model without aspects gives the one aspect "overall".
         """
-        if group_by or (self.opinions and contract.ITEM_SCORES not in self.tables):
-            return self.scoring(group_by).all_scores()
+        if self.opinions or group_by or aspect or item is not None:
+            table = self._on(aspect, self.scoring(group_by).all_scores(item))
+            return table.sort_values(["enough", "score"], ascending=False, ignore_index=True) if aspect else table
         site = self._first("scores", [contract.ITEM_SCORES])
         if not self.encoding.ratings:
             raise InputError("The corpus had no ratings, so the fit has no scores.")

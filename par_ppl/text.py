@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 from par_ppl.errors import InputError
 
 BLOCK = 4096  # texts split at a time, to bound memory
+PAUSE = ","  # stands for any mark inside a sentence
 CONTRASTS = ["but", "however", "although", "though", "except", "whereas", "while"]
 
 
@@ -70,6 +71,9 @@ class Tokens:
         vocabulary = self.vocabulary[used].sort_values()
         return replace(left, vocabulary=vocabulary, words=self._codes_in(vocabulary)[left.words])
 
+    def without_pauses(self) -> "Tokens":
+        return self.keep(np.asarray(self.vocabulary != PAUSE)[self.words])
+
     def known_to(self, vocabulary: pd.Index) -> "Tokens":
         """Only the words of another vocabulary, with its codes."""
         words = self._codes_in(vocabulary)[self.words]
@@ -107,7 +111,7 @@ class Tokens:
         return counts.tocsr()
 
 
-# Applied in order, to lower-case text with no white space. The result is words and full stops.
+# Applied in order, to lower-case text with no white space. The result is words, pauses and full stops.
 ENGLISH_RULES = [
     (r"[\x{ad}\x{200b}-\x{200d}\x{2060}\x{feff}]", ""),  # invisible, inside words
     (r"[’‘`]|&#0?39;|&#x27;|&apos;", "'"),
@@ -115,20 +119,22 @@ ENGLISH_RULES = [
     (r"</?(br|p|li|div)(/?>|$)|[.!?]+", " . "),
     (r"</?[a-z]+>", " "),
     (r"'(s|d|m|ll|re|ve)\b", " "),
-    (r"[^\pL\pM\pN'.]+", " "),
+    (r"[,;:()–—]|--|^-$", f" {PAUSE} "),
+    (r"[^\pL\pM\pN'.,]+", " "),
     (r"(^| )'+|'+( |$)", " "),
 ]
 
 
 def tokenize_english(texts: pd.Series, phrases: Sequence[str] = ()) -> Tokens:
-    """Lower-case words of two or more characters, one of them a letter. Each of `phrases` is one word: front_desk.
+    """Lower-case words of two or more characters, one of them a letter; and pauses.
 
+    Each of `phrases` is one word: front_desk.
     A sentence ends at a line break or any of `.!?`, and before one of `CONTRASTS`, where its subject tends to change.
     """
     tokens = _words_and_stops(texts)
     if phrases:
         tokens = _with_phrases(tokens, _words_and_stops(pd.Series(phrases, dtype="str")))
-    is_word = pc.match_substring_regex(pa.array(tokens.vocabulary, pa.string()), r"\pL.|.\pL")
+    is_word = pc.match_substring_regex(pa.array(tokens.vocabulary, pa.string()), rf"\pL.|.\pL|{PAUSE}")
     return tokens.keep(np.asarray(is_word, bool)[tokens.words])
 
 

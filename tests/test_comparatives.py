@@ -178,6 +178,11 @@ def test_a_table_of_texts_alone(name, content, tmp_path):
     assert read_table(tmp_path / name, {"text": None}, "utf-8")["text"].tolist() == ["review, text", "two\nlines"]
 
 
+def test_an_empty_cell_of_a_lone_column_keeps_its_row(tmp_path):
+    pd.DataFrame({"text": ["a", "", "b"]}).to_csv(tmp_path / "a.csv", index=False)
+    assert read_table(tmp_path / "a.csv", {"text": None}, "utf-8")["text"].tolist() == ["a", "", "b"]
+
+
 def test_the_papers_split_is_made_from_the_training_rows_alone():
     frame = pd.concat([invented(), pd.DataFrame({"text": [f"older than {n}" for n in range(3)], "label": "none"})])
     study = Study.of(frame, preset="paper")

@@ -22,9 +22,9 @@ def pieces(tokens, offsets):
 @pytest.mark.parametrize(
     ("written", "words"),
     [
-        ("The HOTEL's staff—didn’t care,really", "the hotel staff didn't care really"),
+        ("The HOTEL's staff—didn’t care,really", "the hotel staff , didn't care , really"),
         ("cafe\u0301 CAFÉ ｗｉｆｉ", "café café wifi"),
-        ("a 5 star, 2nd 'floor' $100 😀", "star 2nd floor"),
+        ("a 5 star, 2nd 'floor' $100 😀", "star , 2nd floor"),
         ("good<br />view &amp; <b>bed</b> http://example.com/x", "good view bed"),
         ("non\u00a0breaking\tcom\u00adfort", "non breaking comfort"),
         ("", ""),

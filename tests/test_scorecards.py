@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import numpyro
@@ -16,6 +17,7 @@ from support import command
 import par_ppl as pp
 from par_ppl.dates import as_dates
 from par_ppl.fitting import pose
+from par_ppl.opinions.sub_ratings import learn_sub_ratings
 from par_ppl.settings import Settings
 
 REVIEWS, TRUTH = planted()
@@ -130,12 +132,12 @@ def test_a_trend_shows_the_fall_and_leads_to_its_sentences(fit):
 
 
 def test_groups_pool_their_items(fit):
-    scores = fit.scores("Chain").set_index(["item", "aspect"])
+    scores = fit.scores(group_by="Chain").set_index(["item", "aspect"])
     chains = fit.scores().assign(item=lambda table: table["item"].map(REVIEWS.groupby("item")["chain"].first()))
     assert scores["mentions"].to_dict() == chains.groupby(["item", "aspect"])["mentions"].sum().to_dict()
     assert fit.scorecard("mexican", group_by="chain")["of"].tolist() == [3] * 4
     with pytest.raises(pp.InputError, match="They are: chain"):
-        fit.scores("brand")
+        fit.scores(group_by="brand")
 
 
 def test_tags(fit):
@@ -143,9 +145,12 @@ def test_tags(fit):
     assert tags[["row", "aspect"]].to_numpy().tolist() == [[0, "staff"], [0, "decor"], [2, "parking"]]
     assert np.sign(tags["sentiment"]).tolist() == [-1, 1, 1]
     assert fit.tag(["valet and crew. valet", ""], "Staff,price", split=False)["aspect"][0] == "staff"
+    assert fit.tag("The waiter: valet, curb, lot and meter")["aspect"].item() == "staff"
+    assert fit.hide("staff").tag(["The crew", "xyzzy"])["aspect"].tolist() == ["", ""]
     assert fit.tag([]).dtypes.equals(tags.dtypes)
 
 
+@pytest.mark.filterwarnings("ignore::par_ppl.UnusedWarning")
 def test_a_new_item_is_folded_in_and_the_rest_is_held(fit):
     copy = REVIEWS.query("item == 'place 1'").assign(item="new", user=None, item_name=None)
     rival = "The waiter was lovely. This place has a friendlier waiter than Zeta."
@@ -163,6 +168,35 @@ def test_a_new_item_is_folded_in_and_the_rest_is_held(fit):
         grown.fold_in(copy)
 
 
+@pytest.mark.filterwarnings("ignore::par_ppl.UnusedWarning")
+def test_what_counts_as_a_review_that_the_fit_has(fit):
+    stars = pd.DataFrame({"item": "place 1", "rating": [5, 5], "text": ["", "Great!"], "Review date": "2024-01-01"})
+    again = REVIEWS[:3].assign(text=REVIEWS["text"] + " ")
+    copies = pd.DataFrame({"user": "fan", "item": ["place 1"] * 9, "rating": 5, "text": "The waiter was great"})
+    grown = fit.fold_in(stars).fold_in(pd.concat([stars, again, copies]).drop(columns="Review date"))
+    assert len(grown.rows) == len(fit.rows) + 4 + 9
+    assert (grown.scores("place 1", "staff")["mentions"] - fit.scores("place 1", "staff")["mentions"]).item() == 1
+    assert grown.trend("place 1")["period"].max() == "2024"
+    with pytest.raises(pp.InputError, match="out of 5"):
+        fit.fold_in(stars.assign(rating=80))
+
+
+def test_a_handful_of_texts_gives_scores_on_the_scale(fit):
+    heard = fit.opinions.heard._replace(weight=fit.opinions.heard.weight * (np.arange(len(REVIEWS)) < 3)[:, None])
+    assert replace(fit, opinions=replace(fit.opinions, heard=heard)).scores()["score"].abs().max() < 4
+
+
+@pytest.mark.parametrize(("stray", "times"), [(55, 1), (6, 1), (99, 500)])
+def test_a_sub_rating_off_its_scale_is_refused(stray, times, fit):
+    reviews = REVIEWS.assign(parking=REVIEWS["parking"].mask(REVIEWS.index < times, stray))
+    with pytest.raises(pp.InputError, match="not a rating out of 5"):
+        learn_sub_ratings(reviews, ["parking"], fit.rows)
+    single, double = (
+        learn_sub_ratings(REVIEWS.assign(parking=n * REVIEWS["parking"]), ["parking"], fit.rows) for n in (1, 2)
+    )
+    np.testing.assert_array_equal(single.observed, double.observed)
+
+
 def test_renamed_and_hidden_topics_are_saved(fit, tmp_path):
     fit.hide("decor").rename({"Decor": "looks", "staff": "people"}).save(tmp_path / "f")
     loaded = pp.load(tmp_path / "f")
@@ -174,9 +208,10 @@ def test_renamed_and_hidden_topics_are_saved(fit, tmp_path):
 
 
 def test_seed_words_as_people_type_them(corpus, tmp_path):
-    text = '\ufeff직원 태도 = [“Waiters’s”, "WAITER", "the"]\r\n\r\n# cost\r\nprice = ["bill", "dollars",]\r\n'
+    text = '\ufeff[aspects]\r\n직원 태도 = [“Waiters’s”, "WAITER", "the", "valet crew"]'
+    text += '\r\n\r\n# cost\r\nprice = ["bill", "dollars",]\r\n'
     (path := tmp_path / "a.toml").write_bytes(unicodedata.normalize("NFD", text).encode())
-    with pytest.warns(pp.UnusedWarning, match="'직원 태도'.*: Waiters’s, the"):
+    with pytest.warns(pp.UnusedWarning, match="'직원 태도'.*: Waiters’s, the, valet crew"):
         encoding = pose(pp.models.spar, corpus, {"aspect_words": path}, Settings()).encoding
     assert encoding.topic_names == {"aspect": ["직원 태도", "price"]}
     assert [list(corpus.vocabulary[row > 0]) for row in encoding.word_priors["seeds"]] == [
@@ -207,6 +242,7 @@ def test_options_that_cannot_be_honoured_are_refused(model, options, message, co
         ["1/2/2024", "31/1/2024"],
         ["2/1/2024 9:00", "1/31/2024 9:00"],
         ["2024. 2. 1.", "2024년 1월 31일"],
+        ["2024-02-01T00:30+09:00", "2024-01-31T23:00:00Z"],
         [1706745600, 1706659200],
         ["February 1, 2024", "January 31, 2024"],
     ],

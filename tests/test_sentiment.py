@@ -33,6 +33,17 @@ def test_ratings_teach_new_words_and_their_denials():
     assert signs("zesk", "grum", "not zesk", "never grum", "filthy", "not filthy", "xyzzy") == [1, -1, -1, 1, -1, 1, 0]
 
 
+def test_a_denial_stops_at_a_pause_and_some_deny_nothing():
+    signs = learned(planted().reviews)
+    assert signs(
+        "No wifi, terrible service",
+        "No tea - lovely",
+        "It couldn't be better",
+        "Can't recommend it enough",
+        "I can't recommend it",
+    ) == [-1, 1, 1, 1, -1]
+
+
 def test_a_correction_beats_the_ratings_and_the_list():
     signs = learned(planted().reviews, Zesk="complaint", awful="neutral", filthy=" Praise")
     assert signs("zesk", "not zesk", "awful", "filthy", "grum") == [-1, 1, 0, 1, -1]

@@ -80,7 +80,8 @@ class Answers:
     def tag(self, texts: Any, only: str | Iterable[str] | None = None, *, split: bool = True) -> pd.DataFrame:
         """Of a string, of many, or of a table's texts: `row, sentence, aspect, probability, sentiment`.
 
-        The aspect is the likeliest, or the likeliest of `only`. Sentiment runs from −1 to 1. With
+        The aspect is the likeliest, or the likeliest of `only`; a seed word settles it. It is blank if that one is
+        hidden, or if no word is known and there is no `only`. Sentiment runs from −1 to 1. With
         `split=False`, each text is one sentence.
         """
         return pd.concat(evidence.tag_in_blocks(self.scoring(), texts, only, split), ignore_index=True)

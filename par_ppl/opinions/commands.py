@@ -13,7 +13,7 @@ from par_ppl.results import Fit
 from par_ppl.terminal import visible
 
 FILTERS = {
-    "scores": ["group_by"],
+    "scores": ["item", "aspect", "group_by"],
     "importance": [],
     "polarity": [],
     "competitors": ["item", "group_by"],
@@ -51,8 +51,9 @@ def scorecard(fit: Fit, options: Namespace) -> None:
         display.write_csv(card)
         return
     scoring = fit.scoring(**how)
-    names = ", ".join(scoring.names[scoring.find(rival)] for rival in rivals) or "none with enough reviews"
-    print(visible(f"{scoring.names[scoring.find(item)]}\nCompetitors: {names}\n"))
+    shown = scoring.names.where(~scoring.names.duplicated(keep=False), scoring.names + " (" + scoring.items + ")")
+    names = ", ".join(shown[scoring.find(rival)] for rival in rivals) or "none with enough reviews"
+    print(visible(f"{shown[scoring.find(item)]}\nCompetitors: {names}\n"))
     display.print_table(card)
     gaps = (card["score"] - card["competitors"]).set_axis(card["aspect"])
     said = fit.sentences(item, **how) if (gaps < 0).any() else pd.DataFrame()

@@ -10,7 +10,7 @@ import pandas as pd
 from par_ppl import columns
 from par_ppl.corpus import read_new
 from par_ppl.errors import InputError
-from par_ppl.opinions.record import MENTION
+from par_ppl.opinions.record import MENTION, has_seed
 from par_ppl.opinions.scoring import PERIODS, Scoring
 from par_ppl.opinions.terms import terms_of
 from par_ppl.reader import Reader
@@ -23,7 +23,7 @@ def tag_in_blocks(
     scoring: Scoring, texts: Any, only: str | Iterable[str] | None, split: bool
 ) -> Iterator[pd.DataFrame]:
     """At least one table, even for no texts."""
-    fit, attribution, chosen = scoring.fit, scoring.opinions.attribution, scoring.shown.tolist()
+    fit, attribution, chosen = scoring.fit, scoring.opinions.attribution, list(range(len(scoring.aspects)))
     if only is not None:
         chosen = sorted(set(map(scoring.find_aspect, only.split(",") if isinstance(only, str) else only)))
     if not chosen:
@@ -34,11 +34,20 @@ def tag_in_blocks(
     def tagged(block: Iterable[str], first: int) -> pd.DataFrame:
         table = _sentences(scoring, pd.Series(block, dtype="str").rename(lambda row: first + row), split)
         tokens = read_new(table["sentence"], fit.encoding.reader)
-        shares = attribution.posterior(tokens.known_to(fit.encoding.labels["word"]).uses())[:, chosen]
+        known = tokens.known_to(fit.encoding.labels["word"]).uses()
+        shares, seeded = (
+            attribution.posterior(known)[:, chosen],
+            has_seed(known, fit.encoding, len(scoring.aspects))[:, chosen],
+        )
+        shares = np.where(seeded.any(1, keepdims=True), (shares + 1e-30) * seeded, shares).astype(float)
+        shares /= np.where(seeded.any(1), shares.sum(1), 1)[:, None]
         terms = terms_of(tokens, fit.encoding.reader)
         sentiment = scoring.opinions.sentiment.of(terms, tokens.texts_of_sentences()[terms.sentences], len(table))
         aspect = scoring.aspects[chosen][shares.argmax(1)]
-        return table.assign(aspect=aspect, probability=shares.max(1).astype(float), sentiment=sentiment)
+        told = ~aspect.isin(fit.hidden) & ((np.diff(known.indptr) > 0) | (only is not None))
+        return table.assign(
+            aspect=aspect.where(told, ""), probability=np.where(told, shares.max(1), np.nan), sentiment=sentiment
+        )
 
     blocks = batched(columns.each_text(texts), BLOCK)
     yield tagged(next(blocks, ()), 0)
@@ -79,7 +88,7 @@ def comparisons(scoring: Scoring, item: object) -> pd.DataFrame:
     found = _with_reviews(
         scoring, found[["row", "aspect", "preference", "preferred", "subject", "object", "type", "sentence"]]
     )
-    order = scoring.aspects.get_indexer(found["aspect"])
+    order = scoring.aspects.get_indexer(found["aspect"]) % (len(scoring.aspects) + 1)
     return found.iloc[np.lexsort([found["preference"], order])].reset_index(drop=True)
 
 

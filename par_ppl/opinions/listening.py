@@ -19,12 +19,14 @@ from par_ppl.errors import InputError, UnusedWarning
 from par_ppl.opinions.attribution import Attribution
 from par_ppl.opinions.record import GROUP, Heard, Opinions, SubRatings
 from par_ppl.opinions.sentiment import Sentiment
-from par_ppl.opinions.sub_ratings import learn_sub_ratings, read_sub_ratings
+from par_ppl.opinions.sub_ratings import learn_sub_ratings
 from par_ppl.posterior import centre
 from par_ppl.problem import Problem
 from par_ppl.program import Free, Program
 from par_ppl.results import Fit
 from par_ppl.sentences import Sentences
+
+USUAL = {"name": columns.USUAL_NAMES["item"][-1], "date": columns.USUAL_DATES}
 
 
 class Prepared(NamedTuple):
@@ -50,16 +52,16 @@ def prepare(
     given = {GROUP + group: group for group in ([group_by] if isinstance(group_by, str) else group_by)}
     given |= {role: column for role, column in (("name", name), ("date", date)) if column}
     chosen = {role: columns.named_column(reviews, role.split()[0], column) for role, column in given.items()}
-    if not name and (usual := columns.first_of(reviews, columns.USUAL_NAMES["item"][-1])):
+    if not name and (usual := columns.first_of(reviews, USUAL["name"])):
         chosen["name"] = usual
     kept = kept_columns(reviews, chosen)
-    if not date and (usual := columns.first_of(reviews, columns.USUAL_DATES)):
+    if not date and (usual := columns.first_of(reviews, USUAL["date"])):
         try:
             kept["date"], chosen["date"] = as_dates(reviews[usual]).to_numpy(), usual
         except InputError as error:
             warnings.warn(f"The fit will have no trends. {error}", UnusedWarning, stacklevel=3)
     names = encoding.topic_names.get("aspect", [])
-    learned = learn_sub_ratings(read_sub_ratings(reviews, names), names, problem.rows) if sub_ratings else None
+    learned = learn_sub_ratings(reviews, names, problem.rows) if sub_ratings else None
     sentiment = Sentiment.learn(tokens, encoding.reader, problem.rows.rating)
     if polarity:
         sentiment = sentiment.corrected(polarity, encoding.reader, tokens.vocabulary)
@@ -67,12 +69,13 @@ def prepare(
 
 
 def kept_columns(reviews: pd.DataFrame, chosen: Mapping[str, str]) -> pd.DataFrame:
-    """Blank where `reviews` lacks one."""
     kept = {"text": reviews["text"]}
     for role, column in chosen.items():
-        cells = reviews[columns.named_column(reviews, role, column)] if columns.has_column(reviews, column) else None
-        read = as_dates if role == "date" else columns.as_labels
-        kept[role] = read(pd.Series(None, reviews.index, "str") if cells is None else cells)
+        found = column if columns.has_column(reviews, column) else columns.first_of(reviews, USUAL.get(role, ""))
+        if found is None:
+            warnings.warn(f"These reviews have no column {column!r}, so it is blank.", UnusedWarning, stacklevel=4)
+        cells = reviews[columns.named_column(reviews, role, found)] if found else pd.Series(None, reviews.index, "str")
+        kept[role] = as_dates(cells) if role == "date" else columns.as_labels(cells)
     return pd.DataFrame({role: cells.reset_index(drop=True) for role, cells in kept.items()})
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
+from scipy.linalg import eigh
 from scipy.sparse import csc_array
 
 GUESS = 0.1  # the share of the variance that lies between units, until enough of them say otherwise
@@ -47,12 +48,14 @@ def spreads(said: Said, unit: Int[np.ndarray, " review"]) -> Spreads:
         totals = sums(x, unit)
         return (totals.T / size.clip(1)) @ totals - (x.T / size[unit]) @ x
 
-    weighted, units = said.values * said.weights, np.sum(size > 1)
-    total = positive(_ratio(weighted.T @ weighted, said.weights.T @ said.weights))
-    between = positive(_ratio(across(weighted), across(said.weights)))
-    trust = units / (units + len(total))
-    between = trust * between + (1 - trust) * GUESS * total
-    return Spreads(between, positive(total - between) + GUESS * np.diag(total.diagonal() * (1 - trust) + 1e-9))
+    weighted, units = said.values * said.weights, np.sum(np.bincount(unit, said.weights.any(1)) > 1)
+    total = _ratio(weighted.T @ weighted, said.weights.T @ said.weights)
+    trust, sd = units / (units + len(total)), np.sqrt(total.diagonal()) + 1e-6
+    total = positive(total, sd) + np.diag(sd**2) * GUESS * (1 - trust)
+    between = trust * positive(_ratio(across(weighted), across(said.weights)), sd) + (1 - trust) * GUESS * total
+    shares, directions = eigh(between, total)
+    within = total @ (directions * (1 - shares).clip(GUESS)) @ directions.T @ total
+    return Spreads(total - within, within)
 
 
 def pool(
@@ -73,9 +76,8 @@ def pool(
     return mean, variance.clip(0)
 
 
-def positive(matrix: np.ndarray) -> np.ndarray:
-    """The nearest covariance, whatever the columns' units."""
-    unit = np.sqrt(np.abs(matrix.diagonal())) + 1e-9
+def positive(matrix: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    """The nearest covariance, with each column measured in its `unit`."""
     variances, directions = np.linalg.eigh(matrix / np.outer(unit, unit))
     return (directions * variances.clip(0)) @ directions.T * np.outer(unit, unit)
 

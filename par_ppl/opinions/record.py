@@ -39,8 +39,9 @@ class SubRatings(NamedTuple):
     """Each is taken as its difference from the review's rating."""
 
     aspects: Int[np.ndarray, " column"]
-    scales: Float[np.ndarray, " column"]
-    """Rating points to one of the column's."""
+    names: tuple[str, ...]
+    tops: Float[np.ndarray, " column"]
+    """Of their scales."""
     weights: Float[np.ndarray, "word column"]
     observed: Float[np.ndarray, "review column"]
     predicted: Float[np.ndarray, "review column"]
@@ -61,8 +62,7 @@ class Opinions:
         """One that has a seed word is wholly about that aspect, whatever else it is about. `tokens` are uncut."""
         known, terms = tokens.by_sentence().known_to(encoding.labels["word"]).uses(), terms_of(tokens, encoding.reader)
         shares = self.attribution.posterior(known) * (np.diff(known.indptr) > 0)[:, None]
-        if (seeds := encoding.word_priors.get("seeds")) is not None:
-            shares[:, : len(seeds)][(known @ csr_array(seeds.T)).toarray() > 0] = 1
+        shares[has_seed(known, encoding, shares.shape[1])] = 1
         return Clauses(tokens.texts_of_sentences(), shares, self.sentiment.of(terms, terms.sentences, len(shares)))
 
     def hearing(self, tokens: Tokens, encoding: Encoding) -> "Opinions":
@@ -72,3 +72,8 @@ class Opinions:
         mentions = sums((shares >= MENTION).astype(np.float32), text, len(tokens.lengths))
         heard = weight.astype(np.float16), (total / (weight + 1e-30)).astype(np.float16), mentions > 0
         return replace(self, heard=Heard(*map(np.concatenate, zip(self.heard, heard, strict=True))))
+
+
+def has_seed(counts: csr_array, encoding: Encoding, aspects: int) -> Bool[np.ndarray, "sentence aspect"]:
+    seeds = encoding.word_priors.get("seeds", np.zeros((0, counts.shape[1])))
+    return np.pad((counts @ csr_array(seeds.T > 0)).toarray() > 0, ((0, 0), (0, aspects - len(seeds))))

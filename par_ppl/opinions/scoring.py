@@ -10,8 +10,9 @@ from jaxtyping import Float, Int
 
 from par_ppl.errors import InputError
 from par_ppl.naming import find_name
-from par_ppl.opinions.pooling import Said, Spreads, pool, positive, spreads, sums
+from par_ppl.opinions.pooling import Said, pool, positive, spreads, sums
 from par_ppl.opinions.record import GROUP, Opinions
+from par_ppl.opinions.sub_ratings import calibrated
 from par_ppl.tables import Z
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 FEWEST_MENTIONS = 5  # reviews; under this a score is mostly the prior's
 PERIODS = {"year": "Y", "quarter": "Q", "month": "M"}
+LEAST_SPREAD = 0.1  # of reviews' sentiment, which a handful of texts may understate
 NO_GROUP = "(none)"
 
 
@@ -81,44 +83,51 @@ class Scoring:
         return int(codes[0])
 
     def find_aspect(self, aspect: str) -> int:
-        return self.aspects.get_loc(find_name(aspect, self.aspects.tolist(), "aspect"))
+        if (name := find_name(aspect, self.aspects.tolist(), "aspect")) in self.fit.hidden:
+            raise InputError(f"The aspect {name!r} is hidden. Unhide it first.")
+        return self.aspects.get_loc(name)
 
     @cached_property
     def _said(self) -> Said:
-        """Columns: each aspect's sentiment; that of all; the rating; any sub-ratings, and their predictions."""
+        """Columns: each aspect's sentiment; that of all; the rating; and any sub-ratings as its words predict them."""
         if not self.fit.encoding.ratings:
             raise InputError("The corpus had no ratings, so the fit has no scores.")
         weight, sentiment = (x.astype(float) for x in self.opinions.heard[:2])
         whole, sub = weight.sum(1), self.opinions.sub_ratings
         others = [self.fit.rows.rating[:, None]]
         if sub:
-            others += [sub.observed, np.where(whole[:, None] > 0, sub.predicted, np.nan)]
+            others += [np.where(whole[:, None] > 0, sub.predicted, np.nan)]
         values = np.column_stack([sentiment, (weight * sentiment).sum(1) / whole.clip(1e-9), *others])
         return Said.of(values, np.column_stack([weight, whole, np.ones_like(np.hstack(others))]))
 
     @cached_property
-    def _read(self) -> Float[np.ndarray, "column aspect"]:
-        """A score is the rating, plus how far the aspect's sentiment is from that of all; or else its sub-rating."""
-        count, between = len(self.aspects), spreads(self._said, self.fit.rows.item).between
-        slope = np.sqrt(between[count + 1, count + 1] / (between[count, count] + 1e-12))  # rating points to sentiment
-        read = np.zeros((len(between), count))
-        read[:count], read[count], read[count + 1] = slope * np.eye(count), -slope, 1
+    def _read(self) -> Float[np.ndarray, "column aspect+1"]:
+        """A score is the rating, plus how far the aspect's sentiment is from that of all. Last is the rating alone."""
+        said, item, count = self._said, self.fit.rows.item, len(self.aspects)
+        spread = spreads(said, item)
+        between, total = (np.sqrt(x.diagonal()[count : count + 2]) for x in (spread.between, np.add(*spread)))
+        points = min(between[1] / (between[0] + 1e-9), 1.5 * total[1] / max(total[0], LEAST_SPREAD))
+        read = np.zeros((len(spread.between), count + 1))
+        read[:count, :count], read[count, :count], read[count + 1] = points * np.eye(count), -points, 1
         if sub := self.opinions.sub_ratings:
-            read[: count + 1, sub.aspects] = 0
-            read[count + 2 + np.arange(len(sub.aspects)), sub.aspects] = 1
+            levels = pool(said, item, spread, np.eye(len(read)))[0]
+            read[:, sub.aspects] = read[:, -1:] + calibrated(read[:, sub.aspects] - read[:, -1:], levels, sub, item)
         return read
 
-    def _scores(self, said: Said, unit: np.ndarray, spread: Spreads, read: np.ndarray) -> Scores:
-        mentioned = self.opinions.heard.mentioned
-        told = mentioned.copy()
+    def _scores(self, mean: np.ndarray, variance: np.ndarray, unit: np.ndarray) -> Scores:
+        """From what the texts say. A unit's own sub-ratings then correct that, and tell how wrong it may be."""
+        told = (mentioned := self.opinions.heard.mentioned).copy()
         if sub := self.opinions.sub_ratings:
-            told[:, sub.aspects] |= ~np.isnan(sub.observed)
+            errors = Said.of(sub.observed - (mean[:, sub.aspects] - mean[:, -1:])[unit], np.ones(sub.observed.shape))
+            shift, doubt = pool(errors, unit, spreads(errors, unit), np.eye(len(sub.aspects)))
+            mean[:, sub.aspects], variance[:, sub.aspects] = mean[:, sub.aspects] + shift, variance[:, -1:] + doubt
+            told[:, sub.aspects] |= errors.weights > 0
         mentions, tellers = (sums(x.astype(float), unit).astype(int) for x in (mentioned, told))
-        return Scores(*pool(said, unit, spread, read), mentions, tellers >= FEWEST_MENTIONS)
+        return Scores(mean[:, :-1], variance[:, :-1], mentions, tellers >= FEWEST_MENTIONS)
 
     @cached_property
     def scores(self) -> Scores:
-        return self._scores(self._said, self.codes, spreads(self._said, self.codes), self._read)
+        return self._scores(*pool(self._said, self.codes, spreads(self._said, self.codes), self._read), self.codes)
 
     def table(self, scores: Scores, units: np.ndarray, **labels: pd.Index) -> pd.DataFrame:
         """A row for each of the units and each aspect that is not hidden."""
@@ -128,9 +137,10 @@ class Scoring:
         cells |= {"low": mean - Z * variance**0.5, "high": mean + Z * variance**0.5}
         return pd.DataFrame(cells | {"mentions": mentions, "enough": enough})
 
-    def all_scores(self) -> pd.DataFrame:
-        table = self.table(self.scores, np.arange(len(self.items)), item=self.items)
-        return table if self.names is self.items else table.assign(name=self.names.repeat(len(self.shown)))
+    def all_scores(self, item: object = None) -> pd.DataFrame:
+        units = np.arange(len(self.items)) if item is None else np.array([self.find(item)])
+        table = self.table(self.scores, units, item=self.items)
+        return table if self.names is self.items else table.assign(name=self.names[units].repeat(len(self.shown)))
 
     def periods(self, period: str) -> pd.Series:
         """Each review's."""
@@ -149,11 +159,10 @@ class Scoring:
         lasting, passing = spreads(said, codes), spreads(said, unit)
         level, doubt = pool(said, codes, lasting, np.hstack([np.eye(len(read)), read]))
         said = said._replace(values=said.values - level[codes, : len(read)])
-        change = positive(passing.between - lasting.between * (item is not None)) + 0.01 * passing.within
-        found = self._scores(said, unit, passing._replace(between=change), read)
-        found = found._replace(
-            mean=found.mean + level[own, len(read) :], variance=found.variance + doubt[own, len(read) :]
-        )
+        change = positive(passing.between - lasting.between * (item is not None), passing.within.diagonal() ** 0.5)
+        change += 0.01 * passing.within  # so that no period is certain to be like the rest
+        mean, variance = pool(said, unit, passing._replace(between=change), read)
         whose, when = np.divmod(cells, len(periods) + 1)
+        found = self._scores(mean + level[whose, len(read) :], variance + doubt[whose, len(read) :], unit)
         labels = pd.Index(["", *periods.astype("str")])[when]
         return self.table(found, np.flatnonzero((whose == own) & (when > 0)), period=labels)

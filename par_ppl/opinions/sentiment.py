@@ -66,7 +66,7 @@ class Sentiment:
         )
 
     def corrected(self, polarity: Mapping[str, str], reader: Reader | None, vocabulary: pd.Index) -> "Sentiment":
-        """A corrected word has one weight wherever it stands, and its denial has the opposite."""
+        """A corrected word has one weight wherever it stands, and its denial has the opposite sign."""
         known, given = self.words.append(vocabulary).unique(), {}
         for typed, kind in polarity.items():
             if (value := POLARITIES.get(str(kind).strip().lower())) is None:
