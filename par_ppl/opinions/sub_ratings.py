@@ -14,8 +14,8 @@ from par_ppl.opinions.pooling import Said, sums
 from par_ppl.opinions.record import SubRatings
 from par_ppl.opinions.ridge import ridge
 
-FOLDS = 3
-PENALTY, ITEMS_PENALTY = 5.0, 10.0
+FOLDS = 6
+PENALTY, ITEMS_PENALTY = 3.0, 6.0
 TRUSTED = 10  # sub-ratings, at which an item counts half
 TOPS = 5, 7, 10, 20, 100
 
