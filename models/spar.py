@@ -17,7 +17,8 @@ def spar(data: Data, *, properties: int | None = None, aspects: int | None = Non
     noise_scale = numpyro.sample("noise_scale", dist.HalfNormal(unit))
     item_scale = numpyro.sample("item_scale", dist.HalfNormal(unit / 2))
     user_scale = numpyro.sample("user_scale", dist.HalfNormal(unit / 2))
-    taste = dist.Normal(jnp.zeros(P), numpyro.sample("taste_scale", dist.Uniform(0, unit / 2))).to_event(1)
+    # With a wider bound, an item of few reviews takes whichever property explains their ratings.
+    taste = dist.Normal(jnp.zeros(P), numpyro.sample("taste_scale", dist.Uniform(0, unit / 4))).to_event(1)
 
     with numpyro.plate("property", P):  # φ
         property_words = numpyro.sample("property_words", dist.Dirichlet(0.1 + 0.08 * data.anchors(P)))

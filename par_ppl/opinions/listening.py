@@ -1,4 +1,4 @@
-"""From a fitted model of sentences to its reviews' opinions. Ratings and sentiment have no say in the topics."""
+"""From a fitted model of sentences to its reviews' opinions. Sentiment has no say in the topics."""
 
 import warnings
 from collections.abc import Iterable, Mapping
