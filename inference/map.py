@@ -57,7 +57,8 @@ class Scales(NamedTuple):
 def default_optimizer(program: Program) -> optax.GradientTransformationExtraArgs:
     if _by_lbfgs(program):
         search = optax.scale_by_backtracking_linesearch(20, decrease_factor=0.3, increase_factor=10, atol=1e-3)
-        return optax.lbfgs(linesearch=search)
+        # At the mode its curvature is rounding noise, and can overflow. The search then takes 0 times that direction.
+        return optax.chain(optax.lbfgs(linesearch=search), optax.zero_nans())
     labels = {name: "mixture" if name in program.mixtures else "other" for name in _stepped(program)}
     return optax.partition({"mixture": natural_gradient(), "other": secant()}, labels)
 
