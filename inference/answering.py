@@ -21,7 +21,6 @@ def answering_sites(program: Program, factors: Posterior, data: Data) -> tuple[s
     return tuple([name for name in own if isinstance(factors[name], Block)] or biases[:1])
 
 
-@jax.jit(static_argnames="names")
 def slopes(program: Program, names: tuple[str, ...], free: Free, data: Data) -> Free:
     """Of the terms that these sites are parents of, words aside."""
     terms = [name for name in program.terms_with(names) if name not in (*names, *program.word_sites)]

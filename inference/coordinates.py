@@ -9,12 +9,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from par_ppl.compiling import compiled
 from par_ppl.data import Data
 from par_ppl.inference.answering import answer, answering_sites, slopes
 from par_ppl.inference.following import Following, apart, follow, following_of, side_by_side
 from par_ppl.posterior import Block, Normal, Posterior, centre, variance
 from par_ppl.program import Free, Program
 from par_ppl.sites import base_of, unit_of
+
+compiled_slopes = compiled(static=(1,))(slopes)
 
 SHARED = "(shared)"  # the coordinates that move every site that has loadings on them
 
@@ -50,10 +53,10 @@ def frame_of(program: Program, laplace: Posterior, names: list[str], data: Data)
 def with_answers(program: Program, frame: Frame, laplace: Posterior, data: Data) -> Frame:
     """For a guide. A sampler finds the correlation by itself."""
     names, free = answering_sites(program, frame.factors, data), {n: centre(f) for n, f in laplace.items()}
-    return frame._replace(answering=slopes(program, names, free, data)) if names else frame
+    return frame._replace(answering=compiled_slopes(program, names, free, data)) if names else frame
 
 
-@jax.jit
+@compiled()
 def _following(program: Program, factors: Posterior, free: Free, data: Data) -> dict[tuple[str, ...], Following]:
     sites = program.run(program.normalise(free, data), data)
     groups: dict[str, list[str]] = {}

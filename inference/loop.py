@@ -1,6 +1,5 @@
 """The one loop that owns progress, stopping and interruption."""
 
-import itertools
 import math
 import signal
 import sys
@@ -8,9 +7,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+import jax
+import numpy as np
 from tqdm import tqdm
+
+from par_ppl import checkpoints
 
 type Status = Literal["converged", "step limit", "interrupted", "chains disagree"]
 
@@ -35,6 +38,14 @@ class Run(NamedTuple):
         return Run(later.status, self.steps + [self.steps[-1] + n for n in later.steps], self.losses + later.losses)
 
 
+def _leaves(state: Any) -> list[Any]:
+    return [np.array(leaf) for leaf in jax.tree.leaves(state)]
+
+
+def _with_leaves(state: Any, leaves: list[Any]) -> Any:
+    return jax.tree.structure(state).unflatten(leaves)
+
+
 def run[State](
     advance: Callable[[State, int], tuple[State, Info]],
     state: State,
@@ -43,15 +54,18 @@ def run[State](
     max_steps: int,
     progress: bool,
     to_end: bool = False,
+    snapshot: Callable[[State], Any] = _leaves,
+    restore: Callable[[State, Any], State] = _with_leaves,
 ) -> tuple[State, Run]:
     """Call `advance(state, steps)` until it is calm, `max_steps` are taken, or the user presses Ctrl-C.
 
     With `to_end`, every step is taken, and it is for the caller to doubt that the run has converged.
+    For checkpoints, `snapshot` copies a state to plain containers of arrays, and `restore` puts one into the first.
     """
-    steps: list[int] = []
-    losses: list[float] = []
-    unrest: list[float] = []
-    status: Status = "converged" if to_end else "step limit"
+    checkpoint = checkpoints.current()
+    record = checkpoint.begin() or {"steps": [], "losses": [], "unrest": [], "status": None}
+    steps, losses, unrest, status = (record[name] for name in ("steps", "losses", "unrest", "status"))
+    state = restore(state, record["state"]) if steps else state
     bar = tqdm(
         desc="Compiling",
         bar_format="{desc} [{elapsed}]",
@@ -61,17 +75,20 @@ def run[State](
         mininterval=0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 2,
     )
     with bar, deferred_interrupt() as interrupted:
-        for size in itertools.chain(round_steps, itertools.repeat(round_steps[-1])):
+        while not status:
+            size = round_steps[min(len(steps), len(round_steps) - 1)]
             began, taken = time.perf_counter(), steps[-1] if steps else 0
-            if taken == max_steps:
-                break
             steps.append(min(taken + size, max_steps))
             state, info = advance(state, steps[-1] - taken)
             losses.append(info.loss)
             unrest.append(math.inf if to_end else info.unrest)
-            if is_calm(unrest) or interrupted.is_set():
-                status = "converged" if is_calm(unrest) else "interrupted"
-                break
+            if is_calm(unrest) or steps[-1] == max_steps:
+                status = "converged" if is_calm(unrest) or to_end else "step limit"
+            stop = interrupted.is_set()
+            if checkpoint.wants(ended=bool(status) or stop):
+                checkpoint.keep(record | {"status": status, "state": snapshot(state)}, interrupted=stop)
+            if stop and not is_calm(unrest):
+                status = "interrupted"
             line = f"Step {steps[-1]}, loss {info.loss:,.0f}"
             if len(steps) > 3:
                 left = min(

@@ -1,20 +1,21 @@
 """MAP: the mode of the latent sites given the scales, and the scales by empirical Bayes."""
 
 import math
-from functools import partial
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 from jax import Array
 
+from par_ppl.compiling import compiled
 from par_ppl.data import Data
 from par_ppl.errors import ModelError
 from par_ppl.inference import loop
 from par_ppl.inference.coupled import coupled_sites, damping
 from par_ppl.inference.empirical_bayes import assess_scales
+from par_ppl.inference.leave_one_out import log_terms, shifts
 from par_ppl.inference.natural_gradient import natural_gradient
 from par_ppl.inference.secant import secant
 from par_ppl.inference.sums import finite_sums, observations, partial_sums
@@ -27,6 +28,7 @@ from par_ppl.start import start
 ROUND_STEPS = (5,) * 8 + (10,)
 LBFGS_ROUND_STEPS = (20,)
 WARM_UP = 15  # steps
+MAX_STEPS = 2000
 SCALE_OPTIMIZER = secant(largest_step=0.7, largest_rate=10, growth=1.5)
 SMALLEST_SCALE = 1e-4  # of its start; equal ratings would otherwise shrink the noise until it underflows
 
@@ -59,17 +61,15 @@ def default_optimizer(program: Program) -> optax.GradientTransformationExtraArgs
         search = optax.scale_by_backtracking_linesearch(20, decrease_factor=0.3, increase_factor=10, atol=1e-3)
         # At the mode its curvature is rounding noise, and can overflow. The search then takes 0 times that direction.
         return optax.chain(optax.lbfgs(linesearch=search), optax.zero_nans())
-    labels = {name: "mixture" if name in program.mixtures else "other" for name in _stepped(program)}
-    return optax.partition({"mixture": natural_gradient(), "other": secant()}, labels)
+    return optax.partition(
+        {"mixture": natural_gradient(), "other": secant()},
+        lambda free: {name: "mixture" if name in program.mixtures else "other" for name in free},
+    )
 
 
 def _by_lbfgs(program: Program) -> bool:
     """Coupled weights that each took their own step would overshoot together."""
     return bool(coupled_sites(program)) and not program.mixtures
-
-
-def _stepped(program: Program) -> list[str]:
-    return [name for name in program.latent if name not in program.scales]
 
 
 def _held(program: Program) -> list[str]:
@@ -84,10 +84,10 @@ def _held(program: Program) -> list[str]:
     return [name for name in parents if program.sites[name].rows == "review"]
 
 
-@partial(jax.jit, static_argnames="optimizer")
+@compiled(static=(1,))
 def init(program: Program, optimizer: Any, free: Free) -> tuple[State, Scales]:
-    stepped, scales = ({name: free[name] for name in names} for names in (_stepped(program), sorted(program.scales)))
-    totals = {name: jnp.ones_like(free[name][..., :1]) for name in program.mixtures}
+    stepped, scales = ({n: x for n, x in free.items() if (n in program.scales) == wanted} for wanted in (False, True))
+    totals = {name: jnp.ones_like(free[name][..., :1]) for name in program.mixtures if name in free}
     floor = {
         name: value + (math.log(SMALLEST_SCALE) if program.sites[name].link == "log" else -math.inf)
         for name, value in scales.items()
@@ -98,7 +98,7 @@ def init(program: Program, optimizer: Any, free: Free) -> tuple[State, Scales]:
     )
 
 
-@partial(jax.jit, static_argnames="optimizer", donate_argnames="state")
+@compiled(static=(1,), donated=(2,))
 def take_steps(
     program: Program, optimizer: Any, state: State, scales: Free, data: Data, steps: int
 ) -> tuple[State, Sums]:
@@ -118,15 +118,15 @@ def take_steps(
 
 
 def step(program: Program, optimizer: Any, state: State, scales: Free, data: Data) -> tuple[State, Sums]:
-    """One update with the scales held.
+    """One update, with the scales held, and any other site that is given with them.
 
     The optimiser works in units of each site's prior scale, so that it need not know the rating scale.
     """
     free, scales = program.normalise(state.free, data), program.normalise(scales, data)
+    moves = shifts(program, free | scales, state.totals, data)
 
     def log_density(free: Free) -> tuple[Array, tuple[Free, Free]]:
-        sites = program.run(free | scales, data)
-        terms = program.terms_of(sites, free | scales, data)
+        terms, sites = log_terms(program, free | scales, moves, data)
         return total(terms), (terms, {name: jnp.asarray(unit_of(sites[name])) for name in free})
 
     slopes, (terms, units) = jax.grad(log_density, has_aux=True)(free)
@@ -134,7 +134,7 @@ def step(program: Program, optimizer: Any, state: State, scales: Free, data: Dat
         units[name] *= damping(jnp.broadcast_to(units[name], free[name].shape), data)
     gradients = {name: -slopes[name] * units[name] for name in free}
     # A mixture's slope in log x is a count, unless a term such as the rating's makes it negative.
-    totals = {name: jnp.abs(slopes[name]).sum(-1, keepdims=True) for name in program.mixtures}
+    totals = {name: jnp.abs(slopes[name]).sum(-1, keepdims=True) for name in state.totals}
     for name in free:
         if program.sites[name].link == "softmax":
             gradients[name] += jnp.exp(free[name]) * slopes[name].sum(-1, keepdims=True)
@@ -153,7 +153,7 @@ def step(program: Program, optimizer: Any, state: State, scales: Free, data: Dat
     return State(moved, carried, totals, state.steps + 1), Sums(jax.tree.map(partial_sums, terms), sums)
 
 
-@jax.jit
+@compiled()
 def step_scales(program: Program, state: State, scales: Scales, data: Data) -> tuple[Scales, dict[str, Any]]:
     """One update of the scales. Also Laplace's addition to the loss, the gain expected, and any faults."""
     free = program.normalise(state.free | scales.free, data)
@@ -172,23 +172,35 @@ def step_scales(program: Program, state: State, scales: Scales, data: Data) -> t
 
 
 def optimise(
-    program: Program, data: Data, *, seed: int, tolerance: float, max_steps: int, progress: bool, optimizer: Any = None
+    program: Program,
+    data: Data,
+    *,
+    seed: int,
+    tolerance: float,
+    max_steps: int,
+    progress: bool,
+    optimizer: Any = None,
+    given: Mapping[str, Any] | None = None,
+    meanwhile: Callable[[Free], object] = lambda _: None,
 ) -> tuple[State, Scales, loop.Run]:
     """Step until the loss falls by under `tolerance` a step for each observation.
 
     Ratings are far fewer than words, and would be lost in that test. So the gain from the scales
-    must also be under `tolerance` for each review.
+    must also be under `tolerance` for each review. The sites in `given` start there.
+    `meanwhile` is called with the start, while the steps are being compiled.
     """
-    n_reviews, n_observations = float(np.sum(data.weight)), observations(program, data)
     data = jax.device_put(data)
+    n_reviews, n_observations = observations(program, data)
 
     def advance(carried: tuple[State, Scales, float], steps: int) -> tuple[tuple[State, Scales, float], loop.Info]:
         state, scales, before = carried
-        if before == math.inf:  # a faulty word() is better told as that than as a loss that is not finite
-            _check_faults(step_scales(program, state, scales, data)[1]["faults"])
         state, sums = take_steps(program, optimizer, state, scales.free, data, steps)
-        loss = -sum(finite_sums(program, sums.terms, "log density"))
-        finite_sums(program, sums.gradients, "gradient")
+        try:
+            loss = -sum(finite_sums(program, sums.terms, "log density"))
+            finite_sums(program, sums.gradients, "gradient")
+        except ModelError:  # a faulty word() is better told as that
+            _check_faults(step_scales(program, *init(program, optimizer, first), data)[1]["faults"])
+            raise
         scales, report = step_scales(program, state, scales, data)
         _check_faults(report["faults"])
         loss += float(report["addition"])
@@ -198,7 +210,12 @@ def optimise(
             unrest = max(unrest, 1)
         return (state, scales, loss), loop.Info(loss, unrest)
 
-    state, scales = init(program, optimizer, start(program, data, seed))
+    state, scales = init(program, optimizer, first := start(program, data, seed) | dict(given or {}))
+    if given and set(given) >= set(program.word_parents):
+        state = state._replace(steps=state.steps + WARM_UP)
+    take_steps.ahead(program, optimizer, state, scales.free, data, 1)
+    step_scales.ahead(program, state, scales, data)
+    meanwhile(state.free | scales.free)
     round_steps = LBFGS_ROUND_STEPS if _by_lbfgs(program) else ROUND_STEPS
     (state, scales, _), run = loop.run(
         advance, (state, scales, math.inf), round_steps=round_steps, max_steps=max_steps, progress=progress

@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import joblib
 import numpy as np
 import optax
 from jax import Array
 from jax.flatten_util import ravel_pytree
 from numpyro.infer.hmc import HMCState, hmc
 
+from par_ppl.cores import cores
 from par_ppl.data import Data
 from par_ppl.devices import choose_device, full_precision
 from par_ppl.errors import SlowWarning
@@ -63,7 +63,7 @@ def announce(program: Program, start: Posterior, block: list[str], data: Data, s
             terms = jax.block_until_ready(_terms_and_gradient(program, target, position, data))[1]
             seconds.append(time.perf_counter() - began)
     finite_sums(program, terms, "log density")
-    at_once = joblib.cpu_count() if choose_device()[0].platform == "cpu" else 1  # chains take turns on a GPU
+    at_once = cores() if choose_device()[0].platform == "cpu" else 1  # chains take turns on a GPU
     iterations = (settings.warmup + settings.draws) * math.ceil(settings.chains / at_once)
     expected = min(seconds) * min(12 * position.size**0.25, 2**TREE_DEPTH) * iterations
     if expected > LONG:
@@ -85,7 +85,7 @@ def sample(
         targets = [_target(program, _in_float64(start), block, data) for start in starts]
         size = optax.tree.size(_origin(program, targets[0], data))
         points = np.random.default_rng(settings.seed).uniform(-1.5, 1.5, (len(starts), size))
-        keys = jax.random.split(jax.random.key(settings.seed), len(starts))
+        keys = jax.random.split(jax.random.PRNGKey(settings.seed), len(starts))
         states = [_init(program, warmup, *each, data) for each in zip(targets, points, keys, strict=True)]
         _step(program, warmup, targets[0], states[0], data)  # numpyro's handlers cannot be traced on two threads
     thin = math.ceil(draws / draws_to_keep(draws, len(starts), size))
@@ -106,7 +106,14 @@ def sample(
         states = list(pool.map(partial(extend, count=count), range(len(states)), states))
         return states, loop.Info(float(np.mean([np.asarray(state.potential_energy) for state in states])))
 
-    with ThreadPoolExecutor(min(joblib.cpu_count(), len(starts))) as pool:
+    def snapshot(states: list[HMCState]) -> Any:
+        return jax.device_get([jax.tree.leaves(states), [list(chain) for chain in kept]])
+
+    def restore(states: list[HMCState], saved: Any) -> list[HMCState]:
+        kept[:] = saved[1]
+        return jax.tree.structure(states).unflatten(saved[0])
+
+    with ThreadPoolExecutor(min(cores(), len(starts))) as pool:
         _, run = loop.run(
             advance,
             states,
@@ -114,6 +121,8 @@ def sample(
             max_steps=warmup + draws,
             progress=settings.progress,
             to_end=True,
+            snapshot=snapshot,
+            restore=restore,
         )
     records = [record for chain in kept for record in chain]
     return Chains(*jax.tree.map(lambda *x: np.stack(x).reshape(len(kept), -1, *x[0].shape), *records)), run

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.sparse.linalg import cg
 
+from par_ppl.compiling import compiled
 from par_ppl.data import PADDED, Data
 from par_ppl.inference import coordinates
 from par_ppl.inference.coordinates import Frame
@@ -48,7 +49,7 @@ def joint_frame(program: Program, laplace: Posterior, names: list[str], data: Da
     return frame._replace(factors=frame.factors | factors | {n: factors[n]._replace(sd=None) for n in leaders})
 
 
-@jax.jit
+@compiled()
 def solve(program: Program, frame: Frame, rights: Free, free: Free, data: Data) -> Free:
     """H⁻¹b by conjugate gradients, where H is the Hessian of the frame's sites at `free`.
 

@@ -5,14 +5,21 @@ import math
 import numpy as np
 from jax import Array
 
+from par_ppl.compiling import compiled
 from par_ppl.data import Data
 from par_ppl.errors import ModelError
 from par_ppl.program import Free, Program
 
 
-def observations(program: Program, data: Data) -> float:
-    """How many reviews and words the density is summed over."""
-    return float(np.sum(data.weight)) + (float(np.sum(data.words.counts)) if program.word_sites else 0)
+def observations(program: Program, data: Data) -> tuple[float, float]:
+    """How many reviews the density is summed over; and how many reviews and words."""
+    reviews, words = map(float, _sizes(data))
+    return reviews, reviews + words * bool(program.word_sites)
+
+
+@compiled()
+def _sizes(data: Data) -> tuple[Array, Array]:
+    return data.weight.sum(), data.words.counts.sum()
 
 
 def partial_sums(term: Array) -> Array:

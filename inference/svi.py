@@ -7,7 +7,6 @@ one for topic models, where they get factors too. Steps come in pairs, with oppo
 
 import math
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import jax
@@ -16,6 +15,7 @@ import numpy as np
 import optax
 from jax import Array
 
+from par_ppl.compiling import compiled
 from par_ppl.data import Data
 from par_ppl.inference import coordinates, dirichlet, loop
 from par_ppl.inference.coordinates import Frame
@@ -72,7 +72,7 @@ def optimise(
     size = optax.tree.size([state.parameters["shift"], concentrations])
     key = jax.random.key(seed, impl="philox2x32")  # twice as fast as the default on a CPU
     steps = 2 * int(np.clip(ROUND_NUMBERS // (2 * (size + data.n_tokens // 4 + data.n_reviews)), 5, 100))
-    n_observations = observations(program, data)
+    n_observations = observations(program, data)[1]
 
     def advance(carried: tuple[State, float], count: int, rates: tuple[float, float]) -> tuple[Any, loop.Info]:
         state, before = carried
@@ -87,9 +87,13 @@ def optimise(
     )
     if run.status == "converged":
         rates = np.linspace(1, 0, SETTLING_ROUNDS + 1) ** 2
-        schedule = pairwise(rates)
+
+        def settle(carried: tuple[State, float], count: int) -> tuple[Any, loop.Info]:
+            done = (int(carried[0].steps) - run.steps[-1]) // steps
+            return advance(carried, count, (rates[done], rates[done + 1]))
+
         carried, settling = loop.run(
-            lambda carried, count: advance(carried, count, next(schedule)),
+            settle,
             carried,
             round_steps=[steps],
             max_steps=SETTLING_ROUNDS * steps,
@@ -104,7 +108,7 @@ def optimise(
     return {name: mapped(np.asarray, found[name]) for name in program.latent}, run
 
 
-@partial(jax.jit, static_argnames="optimizer")
+@compiled(static=(1,))
 def _init(program: Program, optimizer: Any, frame: Frame, concentrations: Free, guide: Free, data: Data) -> State:
     parameters = {
         "shift": coordinates.origin(program, frame, data),
@@ -115,7 +119,7 @@ def _init(program: Program, optimizer: Any, frame: Frame, concentrations: Free, 
     return State(parameters, (optimizer or default_optimizer()).init(parameters), jnp.zeros((), int))
 
 
-@partial(jax.jit, static_argnames=("optimizer", "guide"), donate_argnames="state")
+@compiled(static=(1, 2), donated=(3,))
 def _take_steps(
     program: Program,
     optimizer: Any,
@@ -196,7 +200,7 @@ def _gradients(
     return gradients, jax.tree.map(partial_sums, terms)
 
 
-@jax.jit
+@compiled()
 def _factors(program: Program, frame: Frame, parameters: dict[str, Any], others: Free, data: Data) -> Posterior:
     sd = jax.tree.map(jnp.exp, parameters["log_sd"])
     posterior = coordinates.factors_at(program, frame, parameters["shift"], sd, others, data)

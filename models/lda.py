@@ -8,7 +8,7 @@ from jax.ops import segment_sum
 from par_ppl import Data, dims, observe_words
 
 
-def lda(data: Data, *, topics: int | None = None, alpha: float = 0.5, beta: float = 0.1) -> None:
+def lda(data: Data, *, topics: int | None = None, alpha: float = 0.2, beta: float = 0.02) -> None:
     """Each review has its own mixture of topics (θ, review_topics). Ratings play no part.
 
     An item's or a user's topics are the mean of its reviews'.

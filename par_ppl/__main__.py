@@ -1,3 +1,3 @@
-from par_ppl.cli import main
+from par_ppl.cli import run
 
-raise SystemExit(main())
+run()

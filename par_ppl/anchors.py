@@ -19,7 +19,7 @@ def anchored(encoding: Encoding, rows: Rows) -> Encoding:
     count, step = len(encoding.word_priors["anchors"]), 1 + len(rows) // MOST_REVIEWS
     sample = np.argsort(rows.item, kind="stable")[np.arange(len(rows)) // 10 % step == 0]  # in runs, to keep pairs
     shares = find_anchors(rows.counts[sample], rows.item[sample], count)
-    return encoding.with_prior("anchors", shares * rows.counts.data.sum(dtype=float) / count)
+    return encoding.with_prior("anchors", shares * encoding.n_tokens / count)
 
 
 def find_anchors(counts: csr_array, item: np.ndarray, count: int) -> Float[np.ndarray, "count word"]:

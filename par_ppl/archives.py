@@ -81,6 +81,30 @@ class Format(NamedTuple):
 
 FIT = Format("fit", "par-ppl.json", ".fit", 1, zipfile.ZIP_STORED)
 CLASSIFIER = Format("classifier", "comparatives.json", ".weights", 1, zipfile.ZIP_DEFLATED)
+CHECKPOINT = Format("checkpoint", "checkpoint.json", ".checkpoint", 1, zipfile.ZIP_STORED)
+
+
+def pack(value: Any, member: Member) -> Any:
+    """A value as JSON. A container is tagged with its type, so that it comes back as it was."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if type(value) in (list, tuple, dict):
+        items = value.items() if isinstance(value, dict) else value
+        return {type(value).__name__: [pack(item, member) for item in items]}
+    if hasattr(value, "__array_namespace__") and np.asarray(value).dtype.kind in "biuf":
+        return {"array": member(value)}
+    raise TypeError
+
+
+def unpack(value: Any, member: Callable[[str], np.ndarray]) -> Any:
+    if not isinstance(value, dict):
+        return value
+    [(tag, content)] = value.items()
+    if tag == "array":
+        return member(content)
+    return {"list": list, "tuple": tuple, "dict": dict}[tag](unpack(item, member) for item in content)
 
 
 @contextmanager

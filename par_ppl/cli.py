@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NoReturn
 
 from par_ppl.contract import TABLES
 from par_ppl.errors import ConvergenceWarning, InputError, ModelError
@@ -23,6 +23,13 @@ DICTIONARY_HELP = "words or phrases to keep whole, one on a line"
 ROLES = ("user", "item", "rating", "text")
 OWN_MODEL = "FILE.py:NAME"
 MANY: dict[str, Any] = {"action": "append", "default": []}
+
+
+def run() -> NoReturn:
+    """As a process, which need not take its millions of objects apart one by one."""
+    code = main()
+    gc.freeze()
+    sys.exit(code)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -64,6 +71,13 @@ def _parser() -> argparse.ArgumentParser:
     _add_file(fit)
     fit.add_argument("--out", metavar="FIT", help="where to save the fit")
     _add_fitting(fit, int, "default: to suit the corpus")
+    large = fit.add_argument_group("long fits")
+    large.add_argument("--start", metavar="FIT", help="an older fit to start from")
+    large.add_argument("--checkpoints", metavar="FOLDER", help="where to keep them; default: beside --out")
+    large.add_argument("--batch-size", type=int, metavar="N", help="stream the file, and fit by minibatch SVI")
+    large.add_argument("--coordinator", metavar="HOST:PORT", help="split the reviews across several processes")
+    large.add_argument("--processes", type=int, metavar="N", help="how many there are")
+    large.add_argument("--process", type=int, metavar="I", help="which this is, from 0; the first saves the fit")
     scores = fit.add_argument_group("scorecards")
     scores.add_argument("--sub-ratings", action="store_true", help="read the columns that are named as aspects are")
     scores.add_argument("--polarity", type=_pair, metavar="WORD=KIND", **MANY, help="praise, complaint or neutral")
@@ -194,7 +208,7 @@ def _add_language(parser: Any) -> None:
 
 
 def _add_fitting(parser: argparse.ArgumentParser, count: Callable[[str], Any], count_help: str) -> None:
-    parser.add_argument("--method", choices=list(METHODS), default="map", help="default: map")
+    parser.add_argument("--method", choices=list(METHODS), help="default: map")
     parser.add_argument("--max-steps", type=int, metavar="N", help="stop here even if not converged")
     parser.add_argument("--kernel", choices=["numba", "xla"], help="default: the faster on the device")
     _add_running(parser)
@@ -230,7 +244,7 @@ def _add_own_model(parser: argparse.ArgumentParser) -> None:
 
 def _add_running(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, metavar="N")
-    parser.add_argument("--device", choices=["cpu", "gpu"], help="default: a GPU if there is one")
+    parser.add_argument("--device", choices=["cpu", "gpu", "all"], help="default: a GPU if there is one")
 
 
 def _add_file(parser: argparse.ArgumentParser, roles: Sequence[str] = ROLES, summary: str = FILE_HELP) -> None:

@@ -5,6 +5,7 @@ import inspect
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
@@ -73,23 +74,64 @@ def describe(options: Namespace) -> None:
 def fit(options: Namespace) -> int:
     if options.out:
         FIT.check_destination(options.out)  # before the fit, not after it
+        options.checkpoints = options.checkpoints or Path(options.out).expanduser().parent
+    if options.start:
+        options.start = _load(options.start)
+    _join_processes(options)
     model, corpus, arguments = _to_fit(options)
     result = pp.fit(model, corpus, options.method, **arguments)
     say(str(result))
-    if options.out:
-        result.save(options.out)
-    say(f"Saved to {options.out}." if options.out else "Not saved: give --out FIT to keep it.")
-    if result.topic_sites:
-        display.print_topics(result.topics(12))
+    if not options.process:
+        if options.out:
+            result.save(options.out)
+        say(f"Saved to {options.out}." if options.out else "Not saved: give --out FIT to keep it.")
+        if result.topic_sites:
+            display.print_topics(result.topics(12))
     return 130 if result.status == "interrupted" else 0
+
+
+def _join_processes(options: Namespace) -> None:
+    if (given := (options.coordinator, options.processes, options.process)) == (None, None, None):
+        return
+    if None in given or not 0 <= options.process < options.processes or ":" not in options.coordinator:
+        raise InputError("Give --coordinator HOST:PORT, --processes N, and --process, from 0 to N - 1.")
+    import jax
+
+    # By default the first process would listen on every network.
+    jax.distributed.initialize(*given, coordinator_bind_address=options.coordinator)
+    options.device = "all"
 
 
 def search(options: Namespace) -> None:
     model, corpus, arguments = _to_fit(options)
-    _output(pp.search(model, corpus, options.method, folds=options.folds, **arguments), options)
+    _output(pp.search(model, corpus, options.method or "map", folds=options.folds, **arguments), options)
 
 
 def _to_fit(options: Namespace) -> tuple[Callable[..., Any], "pp.Corpus", dict[str, Any]]:
+    text = {name: getattr(options, name) for name in ("language", "tagger", "preset")}
+    text |= {name: read_word_list(path) for name in ("dictionary", "stop_words") if (path := getattr(options, name))}
+    text["built_in_stop_words"] = not options.no_built_in_stop_words
+    if options.aspect_words:
+        options.aspect_words = read_aspect_words(options.aspect_words)
+        phrases = [entry for words in options.aspect_words.values() for entry in words if " " in entry]
+        text["dictionary"] = [*text.get("dictionary", ()), *phrases]
+    with ThreadPoolExecutor(1) as pool:  # JAX is imported meanwhile
+        found = pool.submit(_model_and_arguments, options)
+        corpus = _corpus(options, text)
+    say(str(corpus))
+    return found.result()[0], corpus, found.result()[1]
+
+
+def _corpus(options: Namespace, text: dict[str, Any]) -> "pp.Corpus":
+    if getattr(options, "batch_size", None) is None:
+        return pp.Corpus.from_frame(_read(options), **text)
+    if text.pop("preset") != "default":
+        raise InputError("--batch-size takes only the default preset.")
+    named = {role: getattr(options, f"{role}_column") for role in columns.ROLES}
+    return pp.Corpus.stream(options.file, batch_size=options.batch_size, encoding=options.encoding, **named, **text)
+
+
+def _model_and_arguments(options: Namespace) -> tuple[Callable[..., Any], dict[str, Any]]:
     _cache_compilation()
     model, own = _find_model(options.model), dict(options.option)
     accepted = inspect.signature(pp.fit).parameters.keys()
@@ -97,16 +139,7 @@ def _to_fit(options: Namespace) -> tuple[Callable[..., Any], "pp.Corpus", dict[s
         raise InputError(f"--option is for the model's options, and {', '.join(taken)} is the fit's.")
     given = {name: getattr(options, name, None) for name in (*TOPIC_DIMS.values(), *accepted - {"model", "method"})}
     given |= {"fixed": dict(options.fix) or None, "polarity": dict(given["polarity"] or ()) or None}
-    own |= {name: value for name, value in given.items() if value is not None}
-    text = {name: getattr(options, name) for name in ("language", "tagger", "preset")}
-    text |= {name: read_word_list(path) for name in ("dictionary", "stop_words") if (path := getattr(options, name))}
-    if options.aspect_words:
-        own["aspect_words"] = read_aspect_words(options.aspect_words)
-        phrases = [entry for words in own["aspect_words"].values() for entry in words if " " in entry]
-        text["dictionary"] = [*text.get("dictionary", ()), *phrases]
-    corpus = pp.Corpus.from_frame(_read(options), built_in_stop_words=not options.no_built_in_stop_words, **text)
-    say(str(corpus))
-    return model, corpus, own
+    return model, own | {name: value for name, value in given.items() if value is not None}
 
 
 def show(options: Namespace) -> None:

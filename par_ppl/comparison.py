@@ -20,6 +20,7 @@ from par_ppl.fitting import Recipe, pose, recipe_of
 from par_ppl.program import Model
 from par_ppl.results import Fit
 from par_ppl.settings import Settings, check_whole
+from par_ppl.streaming import Stream
 
 BETTER = {"rmse": min, "lpd": max, "label_lpd": max, "perplexity": min}
 
@@ -78,6 +79,8 @@ def search(
     grid = {name: list(options.pop(name)) for name in TOPIC_DIMS.values() if isinstance(options.get(name), Iterable)}
     if not grid or not all(grid.values()):
         raise InputError("search needs lists of numbers to try, for properties and aspects, or for topics.")
+    if isinstance(corpus, Stream):
+        raise InputError("search needs a corpus in memory. Search on a sample of the reviews.")
     how = {field.name: options.pop(field.name) for field in fields(Settings) if field.name in options}
     settings = Settings.checked(method, seed=seed, **how)
     recipes: dict[Any, Recipe] = {}

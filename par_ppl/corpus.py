@@ -1,5 +1,6 @@
 """A table of reviews, coded and tokenised, with an account of what was left out."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +11,13 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from par_ppl import columns
+from par_ppl.cores import in_parallel
 from par_ppl.errors import InputError
 from par_ppl.reader import Reader, tidy_entries
-from par_ppl.text import Tokens
+from par_ppl.text import BLOCK, PAUSE, Tokens
 
 NO_ID, ANONYMOUS = "(none)", "(anonymous "
+REPEATS = "repeats of a user's text: words counted once, ratings kept"
 PRESETS: dict[str, dict[str, int]] = {
     "default": {},
     "paper": {"min_reviews": 10, "min_words": 30},
@@ -70,15 +73,12 @@ class Corpus:
         reviews, notes = usable_rows(columns.standardise(frame, named, required=columns.ROLES))
 
         reader, uncut = Reader.learn(reviews["text"], language, tagger, dictionary)
-        repeated = repeated_texts(reviews["user"], tokens := uncut.without_pauses())
-        meant = reader.look_up(stop_words, tokens.vocabulary).values()
-        dropped = (reader.stop_words if built_in_stop_words else set()).union(*meant)
-        tokens = tokens.keep(~tokens.vocabulary.isin(list(dropped))[tokens.words])
-        notes["of your stop words were not found in the texts"] = sum(not words for words in meant)
+        repeated = repeated_texts(reviews["user"], uncut)
+        dropped, unfound = stop_list(reader, stop_words, built_in_stop_words, uncut.vocabulary)
+        tokens, notes = uncut.where(~dropped[uncut.words]), notes | unfound
 
         if min_reviews is None:
-            n_texts = int(np.count_nonzero(tokens.lengths[~repeated]))
-            min_reviews = PRESETS[preset].get("min_reviews", min(1 + n_texts // 500, 5))
+            min_reviews = PRESETS[preset].get("min_reviews", least_reviews(np.count_nonzero(tokens.lengths[~repeated])))
         tokens, rare = _without_rare_words(tokens, min_reviews, ~repeated)
 
         min_words = PRESETS[preset].get("min_words", 0) if min_words is None else min_words
@@ -88,14 +88,15 @@ class Corpus:
         notes |= {
             f"rows dropped for having under {min_words} words": (~long).sum(),
             "reviews kept with no words to count": (long & (tokens.lengths == 0)).sum(),
-            "repeats of a user's text: words counted once, ratings kept": (long & repeated).sum(),
+            REPEATS: (long & repeated).sum(),
             **rare,
         }
-        tokens = tokens.keep(np.repeat(long & ~repeated, tokens.lengths))
+        if not (long & ~repeated).all():
+            tokens = tokens.keep(np.repeat(long & ~repeated, tokens.lengths))
         uncut = uncut.where(np.repeat(~repeated, uncut.lengths)) if repeated.any() else uncut
         if not long.all():
             reviews, tokens, uncut = reviews[long], tokens.of_texts(long), uncut.of_texts(long)
-        return cls(reviews, tokens, reader, _counted(notes), uncut)
+        return cls(reviews, tokens, reader, counted(notes), uncut)
 
     @classmethod
     def from_tokens(cls, frame: pd.DataFrame, tokens: Iterable[Iterable[str]], *, min_reviews: int = 1) -> "Corpus":
@@ -114,7 +115,17 @@ class Corpus:
                 f"and {len(coded.lengths):,} lists."
             )
         coded, rare = _without_rare_words(coded, min_reviews, np.ones(len(reviews), bool))
-        return cls(reviews, coded, None, _counted(rare))
+        return cls(reviews, coded, None, counted(rare))
+
+    @staticmethod
+    def stream(source: str | os.PathLike[str], **options: Any) -> "Corpus":
+        """From a file that is too large for memory, to be fitted by minibatch SVI. Its words are kept on disk.
+
+        The options are `batch_size`, in reviews; `read_reviews`'s; and `from_frame`'s, but for `preset` and `min_words`.
+        """
+        from par_ppl.streaming import stream
+
+        return stream(source, **options)
 
     @property
     def language(self) -> str | None:
@@ -123,6 +134,15 @@ class Corpus:
     @property
     def vocabulary(self) -> pd.Index:
         return self.tokens.vocabulary
+
+    @property
+    def n_tokens(self) -> int:
+        return len(self.tokens.words)
+
+    @property
+    def frequency(self) -> np.ndarray:
+        """How often each word is used."""
+        return self.counts.sum(0)
 
     @cached_property
     def users(self) -> pd.Index:
@@ -142,7 +162,7 @@ class Corpus:
 
     def __repr__(self) -> str:
         sizes = describe_sizes({"review": len(self), "item": len(self.items), "user": len(self.users)})
-        sizes += f"; {len(self.tokens.words):,} words, {len(self.vocabulary):,} distinct"
+        sizes += f"; {self.n_tokens:,} words, {len(self.vocabulary):,} distinct"
         return "\n".join([sizes, *(f"  {count:,} {note}" for note, count in self.notes.items())])
 
 
@@ -180,21 +200,41 @@ def read_new(texts: pd.Series, reader: Reader | None) -> Tokens:
     return (reader or Reader()).read(texts)
 
 
-def _without_rare_words(tokens: Tokens, min_reviews: int, counted: np.ndarray) -> tuple[Tokens, dict[str, Any]]:
-    common = np.bincount(tokens.counts()[counted].indices, minlength=len(tokens.vocabulary)) >= min_reviews
-    note = f"distinct words dropped for being in under {min_reviews} reviews"
-    return tokens.keep(common[tokens.words]), {note: (~common).sum()}
+def stop_list(
+    reader: Reader, own: list[str], built_in: bool, vocabulary: pd.Index
+) -> tuple[np.ndarray, dict[str, int]]:
+    """Which of the vocabulary are stop words or the pause, and a note of any of the user's that are not in it."""
+    meant = reader.look_up(own, vocabulary).values() if own else []
+    dropped = {PAUSE}.union(reader.stop_words if built_in else (), *meant)
+    unfound = sum(not words for words in meant)
+    return vocabulary.isin(list(dropped)), {"of your stop words were not found in the texts": unfound}
 
 
-def _counted(notes: dict[str, Any]) -> dict[str, int]:
+def least_reviews(texts: Any) -> int:
+    return min(1 + int(texts) // 500, 5)
+
+
+def rare_note(min_reviews: int) -> str:
+    return f"distinct words dropped for being in under {min_reviews} reviews"
+
+
+def _without_rare_words(tokens: Tokens, min_reviews: int, original: np.ndarray) -> tuple[Tokens, dict[str, Any]]:
+    reach = tokens.reach() - tokens.of_texts(~original).reach()
+    rare = np.count_nonzero((reach > 0) & (reach < min_reviews))
+    return tokens.known_to(tokens.vocabulary[reach >= max(min_reviews, 1)].sort_values()), {
+        rare_note(min_reviews): rare
+    }
+
+
+def counted(notes: dict[str, Any]) -> dict[str, int]:
     return {note: int(count) for note, count in notes.items() if count}
 
 
 def repeated_texts(users: pd.Series, tokens: Tokens) -> np.ndarray:
     """Whether the same user had the same words in an earlier row, whatever the case and punctuation."""
-    offsets = tokens.text_offsets
-    rows = np.flatnonzero(users.duplicated(keep=False).to_numpy() & (tokens.lengths > 0))
-    texts = [tokens.words[offsets[row] : offsets[row + 1]].tobytes() for row in rows]
-    repeated = np.zeros(len(users), bool)
-    repeated[rows] = pd.DataFrame({"user": users.iloc[rows].to_numpy(), "text": texts}).duplicated()
+    rows, repeated = np.flatnonzero(users.duplicated(keep=False)), np.zeros(len(users), bool)
+    blocks = np.array_split(rows, 1 + len(rows) // BLOCK)
+    pause = np.asarray(tokens.vocabulary == PAUSE)
+    hashes = np.concatenate(in_parallel(lambda x: (part := tokens.take(x)).where(~pause[part.words]).hashes(), blocks))
+    repeated[rows] = pd.DataFrame({"user": users.array[rows], "text": hashes}).duplicated() & (hashes != 0)
     return repeated

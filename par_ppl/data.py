@@ -63,12 +63,16 @@ class Data:
     word_priors: dict[str, Float[Array, "topic word"]]
     rating_mean: Float[Array, ""]
     rating_sd: Float[Array, ""]
+    returning: Float[Array, ""]
+    """The share of the reviews that are not their user's first."""
     real_sizes: dict[str, Int[Array, ""]]
     """How many users, items and words come before the padding."""
     held: dict[str, Array]
     """The values of the sites that `Program.holding` keeps fixed."""
     known: dict[str, Array]
     """For a latent site, values that stand in for its own, except where they are NaN."""
+    weights: dict[str, Array]
+    """In a minibatch, how many times each user's and each item's own sites count."""
 
     n_users: int = static()
     n_items: int = static()
@@ -136,7 +140,8 @@ class Data:
 
     def count(self, dim: str) -> Array:
         """How many times each position along a padded dimension counts in the density."""
-        return self.weight if dim == "review" else jax.numpy.arange(self.sizes[dim]) < self.real_sizes[dim]
+        weights = self.weights | {"review": self.weight}
+        return weights[dim] if dim in weights else jax.numpy.arange(self.sizes[dim]) < self.real_sizes[dim]
 
 
 def padded_size(size: int) -> int:
@@ -185,9 +190,11 @@ def build(
         word_priors={name: _to_width(prior, size["word"]) for name, prior in encoding.word_priors.items()},
         rating_mean=scalar(encoding.rating_mean, float),
         rating_sd=scalar(encoding.rating_sd, float),
+        returning=scalar(encoding.returning, float),
         real_sizes={dim: scalar(real[dim], np.int32) for dim in ("user", "item", "word")},
         held={},
         known={},
+        weights={},
         n_users=size["user"],
         n_items=size["item"],
         n_words=size["word"],

@@ -11,11 +11,11 @@ from par_ppl.kernel import Lowering
 
 def choose_device(name: str | None = None, kernel: Lowering | None = None) -> tuple[Any, Lowering]:
     """With neither given, JAX's default device: that of `jax.default_device`, or else a GPU if there is one."""
-    if name not in (None, "cpu", "gpu") or kernel not in (None, "numba", "xla"):
-        raise InputError("device must be 'cpu' or 'gpu', and kernel 'numba' or 'xla'.")
-    wanted = name or ("cpu" if kernel == "numba" else jax.config.jax_default_device)
+    if name not in (None, "cpu", "gpu", "all") or kernel not in (None, "numba", "xla"):
+        raise InputError("device must be 'cpu', 'gpu' or 'all', and kernel 'numba' or 'xla'.")
+    wanted = (name != "all" and name) or ("cpu" if kernel == "numba" else jax.config.jax_default_device)
     try:
-        device: Any = wanted if isinstance(wanted, jax.Device) else jax.devices(wanted)[0]
+        device: Any = wanted if isinstance(wanted, jax.Device) else jax.local_devices(backend=wanted)[0]
     except RuntimeError:
         raise InputError(
             f"JAX finds no {str(wanted).upper()} here. An NVIDIA GPU needs its driver and the cuda extra: "

@@ -120,8 +120,13 @@ class Encoding:
     ratings: list[float]
     """The distinct ratings, rising; or, if they are very many, an even grid over their range."""
     suggested_topics: int
+    returning: float
+    """The share of the reviews that are not their user's first."""
+    n_tokens: int
     covariates: tuple[Covariate, ...] = ()
     by_sentence: bool = False
+    streamed: bool = False
+    """Whether the words stayed on disk, so that the rows have none."""
     word_priors: dict[str, np.ndarray] = field(default_factory=dict)
     """Any "anchors" and "seeds", as `Data` gives them."""
     topic_names: dict[str, list[str]] = field(default_factory=dict)
@@ -135,8 +140,9 @@ class Encoding:
         if len(levels) > MOST_LEVELS:
             levels = np.linspace(levels[0], levels[-1], MOST_LEVELS)
         # A multiple of 3, for PAR's 1:2 split: 6 up to 20,000 words, 30 from a million.
-        topics = 3 * int(np.clip(round(np.cbrt(len(corpus.tokens.words)) / 11), 2, 10))
-        return cls(labels, corpus.reader, *_mean_and_sd(ratings), levels.tolist(), topics)
+        topics = 3 * int(np.clip(round(np.cbrt(corpus.n_tokens) / 11), 2, 10))
+        returning = 1 - len(labels["user"]) / len(labels["review"])
+        return cls(labels, corpus.reader, *_mean_and_sd(ratings), levels.tolist(), topics, returning, corpus.n_tokens)
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -161,9 +167,9 @@ class Encoding:
         for side in "user", "item":
             present, codes[side] = np.unique(getattr(part, side), return_inverse=True)
             labels[side] = self.labels[side][present]
-        mean, sd = _mean_and_sd(pd.Series(part.rating))
+        (mean, sd), tokens = _mean_and_sd(pd.Series(part.rating)), int(part.counts.data.sum(dtype=float))
         part = replace(part, user=codes["user"].astype(np.int32), item=codes["item"].astype(np.int32))
-        return replace(self, labels=labels, rating_mean=mean, rating_sd=sd), part
+        return replace(self, labels=labels, rating_mean=mean, rating_sd=sd, n_tokens=tokens), part
 
     def labels_along(self, dim: str, size: int) -> pd.Index:
         """For any axis of a site."""

@@ -9,14 +9,14 @@ from scipy.sparse import csr_array
 
 from par_ppl import columns
 from par_ppl import data as data_module
+from par_ppl.compiling import compiled
 from par_ppl.data import Data
 from par_ppl.encoding import Encoding, Rows
 from par_ppl.errors import InputError
 from par_ppl.fitting import problem_of
-from par_ppl.inference.map import optimise
+from par_ppl.inference.map import MAX_STEPS, optimise
 from par_ppl.kernel import Bag
 from par_ppl.local import completed, encode_new, folded_in
-from par_ppl.methods import MAX_STEPS
 from par_ppl.prediction import in_rating_points
 from par_ppl.predictive import can_predict, forecast
 from par_ppl.problem import Problem
@@ -97,7 +97,7 @@ def _among(tokens: Tokens, counts: csr_array) -> np.ndarray:
     return uses.groupby(["text", "word"]).cumcount().to_numpy() < counts[uses["text"].to_numpy(), tokens.words]
 
 
-@jax.jit
+@compiled()
 def _log_probability(program: Program, free: Free, data: Data, bag: Bag) -> jax.Array:
     """Of the first site of words, with no weight on it."""
     return program.words(program.normalise(free, data), data)[program.word_sites[0]].log_mass(bag)

@@ -1,5 +1,6 @@
 """`fit`: from a model and a corpus to results; and a fit's own problem, to run or to fit again."""
 
+import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -11,7 +12,11 @@ import optax
 
 from par_ppl import methods, models
 from par_ppl.anchors import anchored
+from par_ppl.batches import rows_of
+from par_ppl.checkpoints import digest, keeping
+from par_ppl.continuing import started_from, with_names_of, with_topics_of
 from par_ppl.corpus import Corpus
+from par_ppl.data import padded_size
 from par_ppl.devices import choose_device, full_precision
 from par_ppl.encoding import Encoding
 from par_ppl.errors import ConvergenceWarning, InputError
@@ -23,7 +28,9 @@ from par_ppl.problem import Problem
 from par_ppl.program import Model, Program
 from par_ppl.results import Fit
 from par_ppl.settings import TOLERANCE, Settings
+from par_ppl.sharding import agree
 from par_ppl.storage import NOT_SAVED
+from par_ppl.streaming import Stream
 
 MOST_TOPICS = 1000
 ADVICE = {
@@ -36,7 +43,7 @@ ADVICE = {
 def fit(
     model: Model,
     corpus: Corpus,
-    method: str = "map",
+    method: str | None = None,
     *,
     seed: int = 0,
     optimizer: optax.GradientTransformation | None = None,
@@ -51,6 +58,8 @@ def fit(
     device: str | None = None,
     kernel: Lowering | None = None,
     progress: bool = True,
+    start: Fit | None = None,
+    checkpoints: str | os.PathLike[str] | None = None,
     aspect_words: AspectWords | None = None,
     sub_ratings: bool = False,
     polarity: Mapping[str, str] | None = None,
@@ -60,6 +69,8 @@ def fit(
     **options: Any,
 ) -> Fit:
     """Fit `model(data, **options)` to a corpus, by "map", "svi", "nuts" or "gibbs-em".
+
+    The default is "map". A `Corpus.stream` takes only "svi".
 
     Args:
         optimizer: Replaces the default update: for MAP, of every site but the learned scales; for SVI, of the guide.
@@ -72,8 +83,11 @@ def fit(
         sites: For NUTS, the sites to sample; the others are held at the MAP. "rating" stands for all
             that the words do not depend on.
         chains, warmup, draws: For NUTS; 4, 300 and 500.
-        device: "cpu" or "gpu". By default JAX's own, which is a GPU if it sees one.
+        device: "cpu" or "gpu". By default JAX's own, which is a GPU if it sees one. With "all", MAP and SVI split
+            the reviews across all of JAX's devices, which after `jax.distributed.initialize` are those of every host.
         kernel: "numba" or "xla". By default, the faster on the device.
+        start: An older fit to start from, matched by user, item and word. Its topics keep their names.
+        checkpoints: A folder, where a long fit keeps its state until it is done. The same call goes on from there.
 
     For a model that draws an aspect once a sentence, such as `spar`:
         aspect_words: Names for some aspects, each with a few seed words; or a TOML file of them.
@@ -82,10 +96,15 @@ def fit(
         group_by: Columns, such as the brand, that the fit keeps, so that scores can be grouped by them.
         name, date: The columns of items' display names and of dates, if they are not the usual ones.
     """
+    method = method or ("svi" if isinstance(corpus, Stream) else "map")
+    if isinstance(corpus, Stream) and method != "svi":
+        raise InputError(f"A stream is fitted by the method svi, not {method}.")
     how = {"optimizer": optimizer, "max_steps": max_steps, "tolerance": tolerance, "fixed": fixed, "guide": guide}
     how |= {"sites": sites, "chains": chains, "warmup": warmup, "draws": draws}
     settings = Settings.checked(method, seed=seed, device=device, kernel=kernel, progress=progress, **how)
-    problem = pose(model, corpus, options | {"aspect_words": aspect_words}, settings)
+    if start is not None and method == "gibbs-em":
+        raise InputError("start is for the method map, svi or nuts, not gibbs-em.")
+    problem = pose(model, corpus, options | {"aspect_words": aspect_words}, settings, start)
     about: dict[str, Any] = {
         "sub_ratings": sub_ratings,
         "polarity": polarity,
@@ -93,18 +112,34 @@ def fit(
         "name": name,
         "date": date,
     }
-    if not problem.encoding.by_sentence and (given := [option for option, value in about.items() if value]):
-        raise InputError(f"{given[0]} is for a model that draws an aspect once a sentence, such as spar.")
-    prepared = listening.prepare(corpus, problem, **about) if problem.encoding.by_sentence else None
-    result = solve(model, problem, method, settings, corpus.notes)
+    listens = problem.encoding.by_sentence and not problem.stream
+    if not listens and (given := [option for option, value in about.items() if value]):
+        raise InputError(
+            f"{given[0]} is for a model that draws an aspect once a sentence, such as spar, and no stream."
+        )
+    prepared = listening.prepare(corpus, problem, **about) if listens else None
+    if checkpoints is not None and (optimizer or guide):
+        raise InputError("A fit with your own optimizer or guide cannot be recognised again, so it has no checkpoints.")
+    identity = [problem.program, problem.padded, problem.start, method, seed, settings.changed(), len(problem.devices)]
+    identity += [problem.stream.shelf.checksum, problem.stream.batches] if problem.stream else []
+    if problem.devices and not agree(digest(identity)):
+        raise InputError("Every process must be given the same reviews, model and options, and the same par-ppl.")
+    with keeping(checkpoints, identity, progress) as checkpoint:
+        result = solve(model, problem, method, settings, corpus.notes)
+    if start is not None:
+        result = with_names_of(start, result)
     if prepared:
         with jax.default_device(choose_device(settings.device, settings.kernel)[0]), full_precision():
             result = listening.listen(result, problem, corpus, prepared)
+    if result.status != "interrupted":
+        checkpoint.remove()
     warn_unless_converged(result)
     return result
 
 
-def pose(model: Model, corpus: Corpus, options: dict[str, Any], settings: Settings) -> Problem:
+def pose(
+    model: Model, corpus: Corpus, options: dict[str, Any], settings: Settings, start: Fit | None = None
+) -> Problem:
     if not isinstance(corpus, Corpus):
         raise InputError(f"A Corpus is needed, not a {type(corpus).__name__}. Use Corpus.from_frame.")
     for name in ("properties", "aspects", "topics"):
@@ -113,6 +148,11 @@ def pose(model: Model, corpus: Corpus, options: dict[str, Any], settings: Settin
             raise InputError(f"{name} must be a whole number from 1 to {MOST_TOPICS:,}, not {count!r}.")
     device, lowering = choose_device(settings.device, settings.kernel)
     encoding, options = Encoding.of(corpus), dict(options)
+    if start is not None:
+        if not isinstance(start, Fit):
+            raise InputError(f"start takes a fit, not a {type(start).__name__}. Open a saved one with pp.load.")
+        encoding = with_topics_of(start, encoding)
+        options = (start.options if start.model_name == name_of(model) else {}) | options
     if (aspect_words := options.pop("aspect_words", None)) is not None:
         encoding = seeded(encoding, corpus, aspect_words)
     with jax.default_device(device):
@@ -121,7 +161,16 @@ def pose(model: Model, corpus: Corpus, options: dict[str, Any], settings: Settin
         raise InputError("No words are left once stop words and rare words are dropped. Check the text column.")
     built_in = model.__name__ if _is_built_in(model) else None
     rows = encoding.encode(corpus.reviews, corpus.counts, corpus.tokens)
-    return Problem(program, options, anchored(encoding, rows), rows, lowering, built_in)
+    problem = Problem(program, options, encoding, rows, lowering, built_in)
+    if isinstance(corpus, Stream):
+        problem = replace(problem, encoding=(encoding := replace(encoding, streamed=True)), stream=corpus)
+    if settings.device == "all" and len(devices := jax.devices(device.platform)) > 1:
+        each = -(-padded_size(len(rows)) // len(devices))
+        problem = replace(problem, devices=devices, sizes={"review": each * len(devices)})
+    if start is None or "anchors" not in start.encoding.word_priors:
+        sample = rows_of(problem.stream, encoding, rows, 0) if problem.stream else rows
+        problem = replace(problem, encoding=anchored(encoding, sample))
+    return problem if start is None else started_from(start, problem)
 
 
 class Recipe(NamedTuple):
@@ -147,6 +196,7 @@ def solve(model: Model | None, problem: Problem, method: str, settings: Settings
     with jax.default_device(choose_device(settings.device, settings.kernel)[0]), full_precision():
         outcome = methods.BY_NAME[method](problem, settings)
     tables = {name: table.trimmed(problem.encoding.sizes) for name, table in outcome.tables.items()}
+    frequency = problem.stream.frequency if problem.stream else problem.rows.counts.sum(0)
     return Fit(
         model_name=problem.built_in or name_of(model),
         built_in=problem.built_in is not None,
@@ -160,7 +210,7 @@ def solve(model: Model | None, problem: Problem, method: str, settings: Settings
         stats=outcome.stats,
         notes=notes,
         families=_families(problem.program),
-        encoding=labelled(problem.encoding, tables, problem.rows.counts.sum(0)),
+        encoding=labelled(problem.encoding, tables, frequency),
         rows=problem.rows,
         posterior=problem.trimmed(outcome.posterior),
         tables=tables,
@@ -184,6 +234,8 @@ def problem_of(fit: Fit) -> Problem:
 
 
 def recipe_of(fit: Fit) -> Recipe:
+    if fit.encoding.streamed:
+        raise InputError("This needs the words, and a fit of a stream has none. Fit a sample of the reviews in memory.")
     return Recipe(fit.model, problem_of(fit), fit.method, Settings(seed=fit.seed, **fit.settings), fit.notes)
 
 

@@ -62,7 +62,7 @@ def _new(fit: Fit, reviews: pd.DataFrame) -> tuple[pd.DataFrame, Tokens]:
         columns.refuse(reviews["rating"], reviews["rating"] > top, f"a rating out of {top:g}, as the fit's are")
     reviews = usable_rows(reviews if labels.dtype == int else reviews.rename(index="added {}".format))[0]
     tokens = read_new(reviews["text"], fit.encoding.reader)
-    tokens = tokens.where(np.repeat(~repeated_texts(reviews["user"], tokens.without_pauses()), tokens.lengths))
+    tokens = tokens.where(np.repeat(~repeated_texts(reviews["user"], tokens), tokens.lengths))
     counts = tokens.known_to(fit.encoding.labels["word"]).counts()
     had = [fit.encoding.labels[side][getattr(fit.rows, side)] for side in ("user", "item")]
     theirs = _signatures(reviews["user"], reviews["item"], reviews["rating"], counts)

@@ -1,6 +1,7 @@
 """Learn what a model is from abstract runs of it: its sites, their dimensions, what depends on what."""
 
 import hashlib
+import marshal
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -44,6 +45,7 @@ def inspect(
     The sites in `fixed` become observed, at the values given.
     """
     _check_options(model, options)
+    source = marshal.dumps(getattr(getattr(model, "func", model), "__code__", None), 2)
     model = partial(model, **options)
     if fixed:
         model = handlers.substitute(model, substitute_fn=partial(_observe, fixed))
@@ -68,7 +70,7 @@ def inspect(
     for name in fixed or {}:
         if name not in sites or sites[name].role != "observed" or not set(sites[name].dims).isdisjoint(PADDED):
             raise InputError(f"fixed takes sample sites that have no user, item, review or word axis, not {name!r}.")
-    return _find_dependencies(Program(model, sites), free, probe), encoding
+    return _find_dependencies(Program(model, sites), free, probe, source), encoding
 
 
 def _observe(fixed: Mapping[str, Any], msg: Message) -> Any:
@@ -172,7 +174,7 @@ def _complete_dims(
     return tuple(dim or guess(axis) for axis, dim in enumerate(declared))
 
 
-def _find_dependencies(program: Program, free: Free, probe: Data) -> Program:
+def _find_dependencies(program: Program, free: Free, probe: Data, source: bytes) -> Program:
     @jax.jit
     def outputs(free: Free, data: Data) -> dict[str, dict[str, Any]]:
         found: dict[str, dict[str, Any]] = {"inputs": {}, "spreads": {}, "others": {}, "weights": {}, "values": {}}
@@ -220,10 +222,12 @@ def _find_dependencies(program: Program, free: Free, probe: Data) -> Program:
     varies_with = {
         name for name in union(found["weights"]) if name.startswith("data.") or "review" in program.sites[name].dims
     }
-    varies_with |= union(found["inputs"]) & {"data.words"}  # such as a review's length, which merging changes
+    reads = union([found["inputs"], found["values"], found["weights"]]) & {"data.words"}
+    varies_with |= union(found["inputs"]) & reads  # such as a review's length, which merging changes
     merge_by = next((dim for dim in ("item", "user") if varies_with == {f"data.{dim}"}), None)
     merge_by = merge_by if probe.words.sentence_ends is None else None
-    return Program(program.model, program.sites, parents, scales, merge_by, _fingerprint(program, free, probe))
+    fingerprint = _fingerprint(program, free, probe, source)
+    return Program(program.model, program.sites, parents, scales, merge_by, fingerprint, bool(reads))
 
 
 def _split_arguments(fn: dist.Distribution) -> tuple[list[Any], list[Any]]:
@@ -236,7 +240,9 @@ def _split_arguments(fn: dist.Distribution) -> tuple[list[Any], list[Any]]:
     return split
 
 
-def _fingerprint(program: Program, free: Free, probe: Data) -> str:
+def _fingerprint(program: Program, free: Free, probe: Data, source: bytes) -> str:
+    """The model's code counts too, since at another size it may take another branch."""
+
     def everything(free: Free, data: Data) -> Any:
         sites = program.run(free, data)
         counts = dict.fromkeys(program.word_sites, Counts(jnp.ones((1, 1)), jnp.ones((1, 1))))
@@ -244,7 +250,7 @@ def _fingerprint(program: Program, free: Free, probe: Data) -> str:
         return program.terms_of(sites, free, data, counts), starts, [msg["value"] for msg in sites.values()]
 
     traced = jax.make_jaxpr(everything)(free, probe)
-    digest = hashlib.sha256(f"{traced}{program.sites}".encode())
+    digest = hashlib.sha256(f"{traced}{program.sites}{source}".encode())
     for constant in _constants(traced):
         digest.update(np.asarray(constant).tobytes())
     return digest.hexdigest()

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from par_ppl import columns
+from par_ppl.continuing import places_in, relabelled
 from par_ppl.corpus import read_new
 from par_ppl.data import INDEPENDENT, Data
 from par_ppl.encoding import Encoding, Rows, labels_of_rows
@@ -63,22 +64,13 @@ def folded_in(fit: Fit, whole: Problem, encoding: Encoding, rows: Rows) -> Probl
 
     def with_values(data: Data) -> Data:
         given: dict[str, Any] = {}
+        places = places_in(fit.encoding.labels, encoding.labels, data.sizes)
         for name, site in whole.program.latent.items():
             if site.rows != "review":
                 value = fit.tables[name].value
-                for axis, dim in enumerate(site.dims):
-                    if dim in data.sizes:
-                        codes = fit.encoding.labels[dim].get_indexer(encoding.labels[dim])
-                        codes = np.pad(codes, (0, data.sizes[dim] - len(codes)), constant_values=-1)
-                        gap = (
-                            np.nan
-                            if dim != "word"
-                            else np.exp(LOG_OF_PADDING)
-                            if site.link == "softmax"
-                            else value.mean()
-                        )
-                        value = np.insert(value, value.shape[axis], gap, axis).take(codes, axis)
-                given[name] = value
+                gap = np.exp(LOG_OF_PADDING) if site.link == "softmax" else value.mean()
+                value = np.nan_to_num(relabelled(value, site.dims, {"word": places["word"]}), nan=gap)
+                given[name] = relabelled(value, site.dims, {side: places[side] for side in ("user", "item")})
         known = {name: given.pop(name) for name in program.latent if name in given}
         return replace(data, held=given, known=known)
 

@@ -10,11 +10,12 @@ import numpy as np
 
 from par_ppl import posterior as factors
 from par_ppl.alignment import align_chains
+from par_ppl.batches import fit_in_batches
 from par_ppl.contract import RATING
 from par_ppl.data import Data
 from par_ppl.errors import InputError
 from par_ppl.inference import laplace, loop
-from par_ppl.inference.map import optimise
+from par_ppl.inference.map import MAX_STEPS, optimise
 from par_ppl.mixing import chains_agree
 from par_ppl.posterior import Draws, Posterior
 from par_ppl.problem import Problem
@@ -25,7 +26,6 @@ from par_ppl.start import run_at_centre
 from par_ppl.tables import Table
 from par_ppl.tabulation import tabulate, tabulate_draws
 
-MAX_STEPS = 2000
 MAX_SVI_STEPS = 10_000
 
 
@@ -39,9 +39,13 @@ class Outcome:
     stats: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-def find_mode(program: Program, data: Data, settings: Settings) -> tuple[Posterior, loop.Run]:
+def find_mode(problem: Problem, settings: Settings) -> tuple[Posterior, loop.Run]:
     """Laplace's approximation at the MAP."""
-    state, scales, run = optimise(program, data, optimizer=settings.optimizer, **settings.of_loop(MAX_STEPS))
+    program, data, how = problem.program, problem.fastest, settings.of_loop(MAX_STEPS)
+    how |= {"optimizer": settings.optimizer, "given": problem.start}
+    state, scales, run = optimise(
+        program, data, meanwhile=lambda free: laplace.at_mode.ahead(program, free, data), **how
+    )
     with _finishing(run):
         return laplace.approximate(program, state.free | scales.free, state.totals, scales.curvature, data), run
 
@@ -58,7 +62,7 @@ def _outcome(program: Program, posterior: Posterior, run: loop.Run, data: Data, 
 
 
 def by_map(problem: Problem, settings: Settings) -> Outcome:
-    posterior, run = find_mode(problem.program, problem.merged(problem.padded), settings)
+    posterior, run = find_mode(problem, settings)
     return _outcome(problem.program, posterior, run, problem.padded, settings.seed)
 
 
@@ -67,7 +71,10 @@ def by_svi(problem: Problem, settings: Settings) -> Outcome:
     from par_ppl.inference.guides import Guide
 
     program, data, guide = problem.program, problem.padded, None
-    posterior, run = find_mode(program, problem.merged(data), replace(settings, optimizer=None, max_steps=None))
+    if problem.stream:
+        posterior, run = fit_in_batches(problem, problem.stream, settings)
+        return Outcome(posterior, tabulate(program, posterior, data, inner_sites=False), run)
+    posterior, run = find_mode(problem, replace(settings, optimizer=None, max_steps=None))
     if run.status != "interrupted":
         if settings.guide is not None:
             posterior, data = problem.trimmed(posterior), problem.exact
@@ -75,7 +82,7 @@ def by_svi(problem: Problem, settings: Settings) -> Outcome:
         posterior, run = svi.optimise(
             program,
             posterior,
-            problem.merged(data),
+            problem.merged(data) if guide else problem.fastest,
             optimizer=settings.optimizer,
             guide=guide,
             **settings.of_loop(MAX_SVI_STEPS),
@@ -88,9 +95,9 @@ def by_nuts(problem: Problem, settings: Settings) -> Outcome:
     from par_ppl.inference import nuts
 
     program, block = problem.program, _block(problem.program, settings.sites)
-    merged, starts, whole = problem.merged(problem.padded), [], len(block) == len(program.latent)
+    starts, whole = [], len(block) == len(program.latent)
     for number in range(settings.chains if whole else 1):
-        start, run = find_mode(program, merged, replace(settings, seed=settings.seed + number))
+        start, run = find_mode(problem, replace(settings, seed=settings.seed + number))
         if run.status == "interrupted":
             return _outcome(program, start, run, problem.padded, settings.seed)
         starts.append(problem.trimmed(start))

@@ -34,7 +34,7 @@ def seeded(encoding: Encoding, corpus: Corpus, aspect_words: AspectWords) -> Enc
     Its denials, such as 자극없다, are seeds too.
     """
     given = read_aspect_words(aspect_words)
-    names, frequency = checked_names(given), corpus.counts.sum(0)
+    names, frequency = checked_names(given), corpus.frequency
     seeds, plain = np.zeros((len(names), len(frequency))), affirmed(corpus.vocabulary)
     for name, typed, row in zip(names, given.values(), seeds, strict=True):
         meant = (corpus.reader or Reader()).look_up(typed, corpus.vocabulary)

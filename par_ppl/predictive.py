@@ -16,6 +16,7 @@ import numpyro.distributions as dist
 from jax import Array
 
 from par_ppl import data as data_module
+from par_ppl.compiling import compiled
 from par_ppl.contract import RATING
 from par_ppl.data import INDEPENDENT, Data
 from par_ppl.encoding import Encoding, Rows
@@ -130,7 +131,7 @@ def _ladder_run(fit: Fit, program: Program, ladder: Data) -> tuple[np.ndarray, d
     return observed, priors
 
 
-@jax.jit
+@compiled()
 def _observed_and_priors(program: Program, free: dict[str, Array], data: Data) -> tuple[Array, dict[str, Any]]:
     sites = program.run(program.normalise(free, data), data)
     rows = [name for name in free if program.sites[name].rows in INDEPENDENT]
@@ -194,7 +195,7 @@ def _drawn(factors: Posterior, noise: dict[str, Array], moves: dict[str, Array],
     return {name: of(name, factor) for name, factor in factors.items()}
 
 
-@jax.jit
+@compiled()
 def _forecast(
     program: Program,
     factors: Posterior,

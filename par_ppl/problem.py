@@ -1,7 +1,7 @@
 """A model with the rows that it is to be fitted to, in the forms that inference takes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,8 @@ from par_ppl.encoding import Encoding, Rows
 from par_ppl.kernel import Lowering
 from par_ppl.posterior import Posterior
 from par_ppl.program import Program
+from par_ppl.sharding import split
+from par_ppl.streaming import Stream
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +32,21 @@ class Problem:
     """Padded sizes, in place of the smallest that hold the rows."""
     prepare: Callable[[Data], Data] = lambda data: data
     """The last step in building the data, such as giving it values to hold."""
+    start: dict[str, np.ndarray] = field(default_factory=dict)
+    """The padded free numbers of the sites that start from an older fit."""
+    devices: list[Any] = field(default_factory=list)
+    """Those to split the reviews across. Their number must divide the padded number of reviews."""
+    stream: Stream | None = None
 
     @cached_property
     def padded(self) -> Data:
         return self.prepare(data_module.build(self.encoding, self.rows, lowering=self.lowering, sizes=self.sizes))
+
+    @cached_property
+    def fastest(self) -> Data:
+        """For the total density only."""
+        data = self.merged(self.padded)
+        return split(data, self.devices, words=not self.program.reads_words) if self.devices else data
 
     @cached_property
     def stepped(self) -> bool:

@@ -58,6 +58,12 @@ class Program:
     merge_by: str | None = None
     """"item" or "user", if the words' mixture weights depend on that id alone."""
     fingerprint: str = ""
+    reads_words: bool = field(compare=False, default=True)
+    """Whether anything but the kernel reads `data.words`."""
+
+    def __repr__(self) -> str:
+        """The same in every process, for `compiling`."""
+        return f"Program({self.fingerprint}, {sorted(self.scales)}, {self.merge_by})"
 
     @property
     def latent(self) -> dict[str, Site]:

@@ -64,6 +64,8 @@ class Settings:
             raise InputError("guide must be a function, or an autoguide's class such as AutoNormal.")
         if not isinstance(given.get("fixed", {}), Mapping):
             raise InputError("fixed must give sites their values, as in {'noise_scale': 0.5}.")
+        if given.get("device") == "all" and method not in ("map", "svi"):
+            raise InputError(f"The device all is for the method map or svi, not {method}.")
         if "sites" in given:
             given["sites"] = site_names(given["sites"])
         return cls(**given)

@@ -74,7 +74,7 @@ def simulate_restaurants(reviews: int = 6000, *, users: int = 400, items: int = 
     }
     frame = pd.DataFrame({side: rng.choice(labels[side], reviews) for side in ("user", "item")}).assign(rating=np.nan)
     lengths = csr_array(1 + rng.poisson(39, (reviews, 1)))
-    encoding = Encoding(labels, None, 3.0, 1.0, [], 0)
+    encoding = Encoding(labels, None, 3.0, 1.0, [], 0, 1.0, 0)
     data = data_module.build(encoding, encoding.encode(frame, lengths), sizes=encoding.sizes)
 
     def topic(words: list[str]) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from par_ppl.archives import FIT, Member
+from par_ppl.archives import FIT, Member, pack, unpack
 from par_ppl.encoding import Covariate, Encoding, Rows
 from par_ppl.opinions.attribution import Attribution
 from par_ppl.opinions.record import Heard, Opinions, SubRatings
@@ -36,7 +36,7 @@ def _header(fit: dict[str, Any], member: Member) -> dict[str, Any]:
     header |= {"options": {}, "unsaved_options": list(fit["unsaved_options"])}
     for name, value in fit["options"].items():
         try:
-            header["options"][name] = _pack(value, member)
+            header["options"][name] = pack(value, member)
         except TypeError:
             header["unsaved_options"].append(name)
     header["settings"] = {name: _pack_or_mark(value, member) for name, value in fit["settings"].items()}
@@ -73,8 +73,8 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
             "word_priors": {name: member(place) for name, place in header["encoding"]["word_priors"].items()},
         }
         return {name: header[name] for name in (*PLAIN_FIELDS, "unsaved_options")} | {
-            "options": {name: _unpack(value, member) for name, value in header["options"].items()},
-            "settings": {name: _unpack(value, member) for name, value in header["settings"].items()},
+            "options": {name: unpack(value, member) for name, value in header["options"].items()},
+            "settings": {name: unpack(value, member) for name, value in header["settings"].items()},
             "stats": {name: member(place) for name, place in header["stats"].items()},
             "encoding": Encoding(**encoding),
             "rows": _unpack_rows(header["rows"], member, encoding["labels"]["word"]),
@@ -121,7 +121,7 @@ def _unpack_rows(stored: dict[str, Any], member: Callable[[str], np.ndarray], wo
 def _pack_opinions(opinions: Opinions, member: Member) -> dict[str, Any]:
     def packed(part: Any) -> Any:
         values = part._asdict() if hasattr(part, "_asdict") else vars(part)
-        return {name: x.tolist() if isinstance(x, pd.Index) else _pack(x, member) for name, x in values.items()}
+        return {name: x.tolist() if isinstance(x, pd.Index) else pack(x, member) for name, x in values.items()}
 
     reviews = opinions.reviews.to_parquet(compression="zstd", compression_level=1, use_dictionary=False)
     parts = {name: (part := getattr(opinions, name)) and packed(part) for name in OPINION_PARTS}
@@ -130,7 +130,7 @@ def _pack_opinions(opinions: Opinions, member: Member) -> dict[str, Any]:
 
 def _unpack_opinions(stored: dict[str, Any], member: Callable[[str], np.ndarray]) -> Opinions:
     def unpacked(kind: type, part: dict[str, Any]) -> Any:
-        return kind(**{name: pd.Index(x) if isinstance(x, list) else _unpack(x, member) for name, x in part.items()})
+        return kind(**{name: pd.Index(x) if isinstance(x, list) else unpack(x, member) for name, x in part.items()})
 
     parts = {name: stored[name] and unpacked(kind, stored[name]) for name, kind in OPINION_PARTS.items()}
     return Opinions(columns=stored["columns"], reviews=pd.read_parquet(io.BytesIO(member(stored["reviews"]))), **parts)
@@ -138,29 +138,6 @@ def _unpack_opinions(stored: dict[str, Any], member: Callable[[str], np.ndarray]
 
 def _pack_or_mark(value: Any, member: Member) -> Any:
     try:
-        return _pack(value, member)
+        return pack(value, member)
     except TypeError:
         return NOT_SAVED
-
-
-def _pack(value: Any, member: Member) -> Any:
-    """An option as JSON. A container is tagged with its type, so that it comes back as it was."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if type(value) in (list, tuple, dict):
-        items = value.items() if isinstance(value, dict) else value
-        return {type(value).__name__: [_pack(item, member) for item in items]}
-    if hasattr(value, "__array_namespace__") and np.asarray(value).dtype.kind in "biuf":
-        return {"array": member(value)}
-    raise TypeError
-
-
-def _unpack(value: Any, member: Callable[[str], np.ndarray]) -> Any:
-    if not isinstance(value, dict):
-        return value
-    [(tag, content)] = value.items()
-    if tag == "array":
-        return member(content)
-    return {"list": list, "tuple": tuple, "dict": dict}[tag](_unpack(item, member) for item in content)

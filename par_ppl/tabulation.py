@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from par_ppl.compiling import compiled
 from par_ppl.data import Data
 from par_ppl.inference.curvature import random_signs
 from par_ppl.posterior import Block, Dirichlet, Draws, Normal, Posterior, centre, draw, sample_shape, variance
@@ -18,10 +19,10 @@ from par_ppl.tables import ENDS, Table, Z
 MOST_PROBES = 128
 
 
-def tabulate(program: Program, posterior: Posterior, data: Data) -> dict[str, Table]:
+def tabulate(program: Program, posterior: Posterior, data: Data, *, inner_sites: bool = True) -> dict[str, Table]:
     """By the delta method, where a site is not a factor itself. Draws count only by their mean."""
     posterior = {n: Normal(f.mean, np.zeros_like(f.mean)) if isinstance(f, Draws) else f for n, f in posterior.items()}
-    values, variances, bounds, inner = jax.device_get(_propagate(program, posterior, data))
+    values, variances, bounds, inner = jax.device_get(_propagate(program, posterior, data, inner_sites))
     tables = {}
     for name, site in program.sites.items():
         factor = posterior.get(name)
@@ -66,8 +67,8 @@ def values_at(program: Program, names: tuple[str, ...], free: Free, data: Data) 
     return {name: jnp.asarray(sites[name]["value"], float) for name in names}
 
 
-@jax.jit
-def _propagate(program: Program, posterior: Posterior, data: Data) -> tuple[Free, Free, Free, Free]:
+@compiled(static=(3,))
+def _propagate(program: Program, posterior: Posterior, data: Data, inner_sites: bool) -> tuple[Free, Free, Free, Free]:
     """Each site's value; the variances or the bounds of those that need them; and the inner sites' counts.
 
     Each probe moves one column of the parents, with random signs. So the variance is exact for a
@@ -121,7 +122,7 @@ def _propagate(program: Program, posterior: Posterior, data: Data) -> tuple[Free
 
     variances = {name: jnp.zeros(jnp.shape(sites[name]["value"])) for name in derived}
     inner: Free = {}
-    for name in program.word_sites:
+    for name in program.word_sites if inner_sites else ():
         inner |= sites[name]["fn"].inner_counts(data.words)
     return (
         {name: sites[name]["value"] for name, site in program.sites.items() if site.role != "observed"},

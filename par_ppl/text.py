@@ -11,8 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from jaxtyping import Int
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
+from par_ppl.cores import cores, in_parallel
 from par_ppl.errors import InputError
 
 BLOCK = 4096  # texts split at a time, to bound memory
@@ -59,10 +60,10 @@ class Tokens:
 
     def where(self, kept: np.ndarray) -> "Tokens":
         """Only the tokens where `kept` is true."""
-        before = np.concatenate([np.zeros(1, np.int32), np.cumsum(kept, dtype=np.int32)])
-        sentences = before[self.sentence_offsets]
-        sentences = sentences[np.diff(sentences, prepend=-1) > 0]
-        return Tokens(self.vocabulary, self.words[kept], before[self.text_offsets], sentences)
+        sizes = np.add.reduceat(kept, self.sentence_offsets[:-1], dtype=np.int32)
+        before = np.cumsum(np.append(0, sizes), dtype=np.int32)
+        texts = before[np.searchsorted(self.sentence_offsets, self.text_offsets)]
+        return Tokens(self.vocabulary, self.words[kept], texts, before[np.append(sizes > 0, True)])
 
     def keep(self, kept: np.ndarray) -> "Tokens":
         """As `where`, with only the vocabulary that is still used, sorted."""
@@ -72,7 +73,7 @@ class Tokens:
         return replace(left, vocabulary=vocabulary, words=self._codes_in(vocabulary)[left.words])
 
     def without_pauses(self) -> "Tokens":
-        return self.keep(np.asarray(self.vocabulary != PAUSE)[self.words])
+        return self.known_to(self.vocabulary[self.vocabulary != PAUSE])
 
     def known_to(self, vocabulary: pd.Index) -> "Tokens":
         """Only the words of another vocabulary, with its codes."""
@@ -84,8 +85,25 @@ class Tokens:
 
     def of_texts(self, chosen: np.ndarray) -> "Tokens":
         """The texts under a mask."""
-        left = self.where(np.repeat(chosen, self.lengths))
-        return replace(left, text_offsets=left.text_offsets[np.append(chosen, True)])
+        return self.take(np.flatnonzero(chosen))
+
+    def take(self, texts: np.ndarray) -> "Tokens":
+        """The texts at these rising places."""
+        starts, lengths = self.text_offsets[texts], self.text_offsets[texts + 1] - self.text_offsets[texts]
+        first, last = (np.searchsorted(self.sentence_offsets, x) for x in (starts, starts + lengths))
+        offsets = np.cumsum(np.append(0, lengths), dtype=np.int32)
+        sentences = self.sentence_offsets[_runs(first, last - first)] + np.repeat(offsets[:-1] - starts, last - first)
+        return Tokens(self.vocabulary, self.words[_runs(starts, lengths)], offsets, np.append(sentences, offsets[-1]))
+
+    def hashes(self) -> Int[np.ndarray, " text"]:
+        """Of each text's words in their order: 0 for none, and otherwise alike by a chance of about 1e-19."""
+        places = (np.arange(len(self.words)) - np.repeat(self.text_offsets[:-1], self.lengths)).astype(np.uint64)
+        mixed = pd.util.hash_array((places + 1) << 32 | self.words.astype(np.uint64))
+        return np.diff(np.append(np.uint64(0), np.cumsum(mixed))[self.text_offsets])
+
+    def reach(self) -> Int[np.ndarray, " word"]:
+        """How many texts have each word."""
+        return np.diff(self._by_word().indptr)
 
     def then(self, later: "Tokens") -> "Tokens":
         """These texts, and more in the same vocabulary."""
@@ -106,9 +124,17 @@ class Tokens:
 
     def counts(self) -> csr_array:
         """As `uses`, with one entry for each word of a text."""
+        return self._by_word().tocsr()
+
+    def _by_word(self) -> csc_array:
         counts = self.uses().tocsc()  # a counting sort
         counts.sum_duplicates()
-        return counts.tocsr()
+        return counts
+
+
+def _runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Each start and the places after it, end to end."""
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
 
 # Applied in order, to lower-case text with no white space. The result is words, pauses and full stops.
@@ -135,7 +161,7 @@ def tokenize_english(texts: pd.Series, phrases: Sequence[str] = ()) -> Tokens:
     if phrases:
         tokens = _with_phrases(tokens, _words_and_stops(pd.Series(phrases, dtype="str")))
     is_word = pc.match_substring_regex(pa.array(tokens.vocabulary, pa.string()), rf"\pL.|.\pL|{PAUSE}")
-    return tokens.keep(np.asarray(is_word, bool)[tokens.words])
+    return tokens.known_to(tokens.vocabulary[np.asarray(is_word, bool)].sort_values())
 
 
 def _with_phrases(tokens: Tokens, phrases: Tokens) -> Tokens:
@@ -162,12 +188,8 @@ def _words_and_stops(texts: pd.Series) -> Tokens:
     for each distinct piece, not over the texts.
     """
     pieces, piece_offsets, distinct = _split_at_white_space(texts)
-    distinct = pc.utf8_lower(pc.utf8_normalize(pc.replace_substring(distinct, "´", "'"), "NFKC"))
-    plain = pc.ascii_is_alpha(distinct)
-    cleaned = distinct.filter(pc.invert(plain))
-    for pattern, replacement in ENGLISH_RULES:
-        cleaned = pc.replace_substring_regex(cleaned, pattern, replacement)
-    parts = pc.ascii_split_whitespace(pc.replace_with_mask(distinct, pc.invert(plain), cleaned))
+    size = -(-len(distinct) // cores()) or 1
+    parts = pa.concat_arrays(in_parallel(lambda n: _parts(distinct[n * size :][:size]), range(cores())))
     encoded = parts.flatten().dictionary_encode()
     tokens = pa.ListArray.from_arrays(parts.offsets, encoded.indices).take(pieces)
 
@@ -179,13 +201,23 @@ def _words_and_stops(texts: pd.Series) -> Tokens:
     return Tokens(vocabulary, words, text_offsets, np.flatnonzero(cuts))
 
 
+def _parts(pieces: pa.Array) -> pa.Array:
+    pieces = pc.utf8_lower(pc.utf8_normalize(pc.replace_substring(pieces, "´", "'"), "NFKC"))
+    plain = pc.ascii_is_alpha(pieces)
+    cleaned = pieces.filter(pc.invert(plain))
+    for pattern, replacement in ENGLISH_RULES:
+        cleaned = pc.replace_substring_regex(cleaned, pattern, replacement)
+    return pc.ascii_split_whitespace(pc.replace_with_mask(pieces, pc.invert(plain), cleaned))
+
+
 def _split_at_white_space(texts: pd.Series) -> tuple[pa.Array, np.ndarray, pa.Array]:
     """Each piece as an index into the distinct pieces, each text's offset, and the distinct pieces."""
-    lengths, blocks = [np.zeros(1, int)], []
-    for start in range(0, len(texts), BLOCK):
+
+    def split(start: int) -> tuple[np.ndarray, pa.Array]:
         block = pa.chunked_array(pa.array(texts.iloc[start : start + BLOCK], pa.string())).combine_chunks()
         pieces = pc.utf8_split_whitespace(pc.replace_substring(block, "\n", " . "))
-        lengths.append(pc.list_value_length(pieces).to_numpy())
-        blocks.append(pieces.flatten().dictionary_encode())
-    joined = pa.chunked_array(blocks, pa.dictionary(pa.int32(), pa.string())).combine_chunks()
-    return joined.indices, np.cumsum(np.concatenate(lengths)), joined.dictionary
+        return pc.list_value_length(pieces).to_numpy(), pieces.flatten().dictionary_encode()
+
+    blocks = in_parallel(split, range(0, len(texts), BLOCK))
+    joined = pa.chunked_array([pieces for _, pieces in blocks], pa.dictionary(pa.int32(), pa.string())).combine_chunks()
+    return joined.indices, np.cumsum(np.concatenate([[0], *(lengths for lengths, _ in blocks)])), joined.dictionary

@@ -6,6 +6,7 @@ likelihood code with it, and that is its value: where the two agree, both are li
 
 import math
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from par_ppl.inference.gibbs.scales import Scale, rescale
 CHAINS: dict[str, type[ParChain | HftChain]] = {"par": ParChain, "hft": HftChain}
 ROUNDS = 600
 BURN_IN = 30  # rounds before the scales are learned, while the topics are still noise
+CHANGING = ("topic", "by_word", "by_side", "x", "value", "determined")  # in the chain, the ratings and the scales
 RECENCY = 8  # the estimate is an average in which round t has a weight that grows as t^7
 
 
@@ -63,8 +65,22 @@ def estimate(
                 average[name] = average.get(name, 0) + (value - average.get(name, 0)) * RECENCY / (number + RECENCY)
         return taken + count, loop.Info(loss + chain.loss())
 
+    changing = [chain, ratings, *scales.values()]
+
+    def snapshot(taken: int) -> Any:
+        parts = [{name: x for name, x in vars(part).items() if name in CHANGING} for part in changing]
+        return deepcopy([taken, parts, average, rng.bit_generator.state])
+
+    def restore(_: int, saved: Any) -> int:
+        taken, parts, averaged, rng.bit_generator.state = saved
+        for part, values in zip(changing, parts, strict=True):
+            vars(part).update(values)
+        average.update(averaged)
+        return taken
+
+    how: dict[str, Any] = {"max_steps": max_steps, "progress": progress, "snapshot": snapshot, "restore": restore}
     with threadpool_limits(1):  # L-BFGS's vectors are too short for threads, which only wait on each other
-        _, run = loop.run(advance, 0, round_steps=[5], max_steps=max_steps, progress=progress, to_end=True)
+        _, run = loop.run(advance, 0, round_steps=[5], to_end=True, **how)
     if run.status == "converged" and _drifting(run, tolerance * (len(rows) + rows.counts.sum())):
         run = run._replace(status="step limit")
 

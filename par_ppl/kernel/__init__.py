@@ -4,12 +4,14 @@ The numba lowering runs on the CPU and has first derivatives in reverse mode. Th
 anywhere and has them all.
 """
 
-from importlib import import_module
 from typing import Any
 
+import jax
+from jax.sharding import PartitionSpec
 from jaxtyping import Array, Float
 
-from par_ppl.kernel.bag import Bag, Lowering
+from par_ppl.kernel import callback, xla
+from par_ppl.kernel.bag import AXIS, Bag, Lowering
 
 __all__ = ["Bag", "Lowering", "log_likelihood", "sentence_log_likelihood"]
 
@@ -18,7 +20,7 @@ def log_likelihood(
     weights: Float[Array, "document topic"], topics: Float[Array, "topic word"], bag: Bag
 ) -> Float[Array, " document"]:
     """For each document d, the sum over words v of count[d, v] * log(weights[d] · topics[:, v])."""
-    return _lowering(bag).log_likelihood(weights, topics, bag)
+    return _lowered("log_likelihood", weights, topics, bag)
 
 
 def sentence_log_likelihood(
@@ -31,9 +33,14 @@ def sentence_log_likelihood(
     With `choice, share, weights = by_document` and `own, others = tables`, this is for each document d the sum
     over its sentences of log Σ_k choice[d, k] Π_v (share[d, k] * own[k, v] + weights[d] · others[:, v]).
     """
-    return _lowering(bag).sentence_log_likelihood(by_document, tables, bag)
+    return _lowered("sentence_log_likelihood", by_document, tables, bag)
 
 
-def _lowering(bag: Bag) -> Any:
-    """Importing numba takes a third of a second."""
-    return import_module(f"{__name__}.{'xla' if bag.lowering == 'xla' else 'callback'}")
+def _lowered(name: str, rows: Any, tables: Any, bag: Bag) -> Array:
+    function = getattr(xla if bag.lowering == "xla" else callback, name)
+    if bag.mesh is not None:
+        split, whole = PartitionSpec(AXIS), PartitionSpec()
+        function = jax.shard_map(
+            function, mesh=bag.mesh, in_specs=(split, whole, split), out_specs=split, check_vma=False
+        )
+    return function(rows, tables, bag)

@@ -7,6 +7,7 @@ from typing import Literal
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import Array, Float, Int
 
 type Lowering = Literal["numba", "xla"]
@@ -15,6 +16,7 @@ type Arrays = tuple[Array, ...]
 # A word's probability is raised to this (by this, in a sentence) before its logarithm is taken. It is
 # far below any fitted probability, and count / FLOOR still leaves room in float32.
 FLOOR = 1e-30
+AXIS = "review"  # of a mesh
 
 
 @jax.tree_util.register_dataclass
@@ -32,6 +34,8 @@ class Bag:
     lowering: Lowering = field(default="numba", metadata={"static": True})
     sentence_ends: Int[Array, " sentence"] | None = None
     """Cuts the entries as `ends` does. A bag that has sentences has one entry a word, in order."""
+    mesh: Mesh | None = field(default=None, metadata={"static": True})
+    """With one, each of its devices has a bag of its own, and the arrays are theirs end to end."""
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -1,52 +1,59 @@
 """The numba lowering: runs a sweep on XLA's own buffers, on threads, as a differentiable call."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import joblib
 import numpy as np
-from jax.experimental.buffer_callback import buffer_callback
 from jaxtyping import Array, Float
 
+from par_ppl.cores import cores
+from par_ppl.kernel import ffi
 from par_ppl.kernel.bag import Arrays, Bag
-from par_ppl.kernel.sweep import sweep, sweep_sentences
-from par_ppl.kernel.vectors import LANES
 
-MOST_THREADS = 8  # each has its own copy of the topics' gradient
+TARGET = "par_ppl_sweep"
 ENTRIES_A_THREAD = 50_000  # fewer are done sooner than a thread wakes
 
 
 @cache
-def _pool() -> tuple[ThreadPoolExecutor, int]:
-    threads = min(joblib.cpu_count(), MOST_THREADS)  # honours affinity and container limits
-    return ThreadPoolExecutor(threads), threads
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(cores())
 
 
-def _on_host(_: Any, outputs: Any, *inputs: Any) -> None:
-    """Runs inside a compiled program, so it must not call JAX."""
-    values, d_rows, d_tables = jax.tree.map(np.asarray, outputs)
-    (ends, *entries), scale, rows, tables = jax.tree.map(np.asarray, inputs)
-    pool, most = _pool()
-    threads = min(most, 1 + ends[-1] // ENTRIES_A_THREAD)
+def count_threads(entries: int, input_bytes: int, table_bytes: int) -> int:
+    """Each but the first needs a copy of the tables' gradient. On any machine, those never outgrow the inputs."""
+    return min(cores(), 1 + entries // ENTRIES_A_THREAD, 1 + input_bytes // table_bytes)
+
+
+def _on_host(inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+    from par_ppl.kernel.sweep import sweep, sweep_sentences  # numba is slow to import, and a GPU needs none
+
+    ends, (kernel, count) = inputs[0], (sweep, 1) if len(outputs) == 3 else (sweep_sentences, 2)
+    tables, d_tables = inputs[-count:], outputs[-count:]
+    threads = count_threads(int(ends[-1]), *(sum(x.nbytes for x in arrays) for arrays in (inputs, tables)))
     cuts = [0, *np.searchsorted(ends, np.arange(1, threads) * (ends[-1] // threads)), len(ends)]
-    kernel, lanes = sweep if len(tables) == 1 else sweep_sentences, [(0,) * table.shape[1] for table in tables]
 
     def run(thread: int) -> list[np.ndarray]:
         own = [_aligned_like(table) if thread else table for table in d_tables]
         for table in own:
             table.fill(0)
-        span = int(cuts[thread]), int(cuts[thread + 1])
-        kernel(*span, ends, *entries, scale, *rows, *tables, values, *d_rows, *own, *lanes)
+        eights = [(0,) * (table.shape[1] // 8) for table in tables]
+        kernel(int(cuts[thread]), int(cuts[thread + 1]), *inputs, *outputs[:-count], *own, *eights)
         return own
 
-    others = pool.map(run, range(1, threads))
-    run(0)
-    for own in others:
-        for table, part in zip(d_tables, own, strict=True):
+    others = [_pool().submit(run, thread) for thread in range(1, threads)]
+    try:
+        run(0)
+    finally:
+        wait(others)  # they write to buffers that XLA frees once this returns
+    for other in others:
+        for table, part in zip(d_tables, other.result(), strict=True):
             table += part
+
+
+ffi.register(TARGET, _on_host)
 
 
 def _aligned_like(array: np.ndarray) -> np.ndarray:
@@ -58,11 +65,10 @@ def _aligned_like(array: np.ndarray) -> np.ndarray:
 def _call(rows: Arrays, tables: Arrays, bag: Bag, scale: Array, *, gradients: bool) -> tuple[Array, Arrays, Arrays]:
     """`rows` have a row for each document, and `tables` one for each word."""
     slopes = jax.tree.map(lambda x: jax.ShapeDtypeStruct((len(x) * gradients, x.shape[1]), x.dtype), (rows, tables))
-    call = buffer_callback(
-        _on_host, (jax.ShapeDtypeStruct(scale.shape, scale.dtype), *slopes), vmap_method="sequential"
-    )
-    entries = bag.counts.astype(scale.dtype) if len(tables) == 1 else bag.sentence_ends
-    return call((bag.ends, bag.words, entries), scale, rows, tables)
+    shapes, structure = jax.tree.flatten((jax.ShapeDtypeStruct(scale.shape, scale.dtype), *slopes))
+    call = jax.ffi.ffi_call(TARGET, shapes, vmap_method="sequential")
+    entries = bag.counts.astype(scale.dtype) if len(tables) == 1 else jnp.asarray(bag.sentence_ends)
+    return structure.unflatten(call(bag.ends, bag.words, entries, scale, *rows, *tables))
 
 
 @jax.custom_vjp
@@ -98,7 +104,9 @@ def _in_lanes(rows: Arrays, tables: Arrays, bag: Bag) -> Array:
     dtype = jnp.result_type(*rows, *tables)
 
     def padded(x: Array) -> Array:
-        return jnp.pad(x.astype(dtype), ((0, 0), (0, -x.shape[1] % LANES if x.shape[1] else LANES)))
+        """To whole vectors; and past 24 numbers to whole cache lines, which is faster though it is more."""
+        width = max(x.shape[1], 1)
+        return jnp.pad(x.astype(dtype), ((0, 0), (0, width + -width % (8 if width <= 24 else 16) - x.shape[1])))
 
     return _values(tuple(map(padded, rows)), tuple(padded(table.T) for table in tables), bag)
 

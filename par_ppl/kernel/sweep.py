@@ -10,7 +10,7 @@ from par_ppl.kernel import vectors as v
 from par_ppl.kernel.bag import FLOOR
 from par_ppl.kernel.vectors import FAST, dot, load, multiply_add, store, zeros
 
-CHUNK = 64  # entries whose rows stay in the first-level cache from one inner loop to the next
+CHUNK = 3072  # numbers in the rows that stay in the first-level cache from one inner loop to the next
 
 
 @numba.njit(inline="always")
@@ -42,7 +42,7 @@ def sweep(
     values: NDArray,
     d_weights: NDArray,
     d_topics: NDArray,
-    lanes: tuple[int, ...],
+    eights: tuple[int, ...],
 ) -> None:
     """Fill `values` for documents first..last, and the gradients of `scale · values`.
 
@@ -50,14 +50,18 @@ def sweep(
     """
     real = weights.dtype.type
     floor = real(FLOOR)
-    buffer = np.empty(CHUNK, weights.dtype)
+    chunk = max(min(CHUNK // (8 * len(eights)), 64), 4)
+    buffer = np.empty(chunk, weights.dtype)
     gradients = len(d_topics) > 0
     for d in range(first, last):
-        total, mixture, d_mixture = 0.0, load(weights, d, lanes), zeros(weights, lanes)
-        for start in range(ends[d - 1] if d else 0, ends[d], CHUNK):
-            size = min(CHUNK, ends[d] - start)
+        total, mixture, d_mixture = 0.0, load(weights, d, eights), zeros(weights, eights)
+        for start in range(ends[d - 1] if d else 0, ends[d], chunk):
+            size = min(chunk, ends[d] - start)
             for n in range(size):
-                buffer[n] = dot(mixture, load(topics, words[np.uint64(start + n)], lanes))
+                word = words[np.uint64(start + n)]
+                buffer[n] = dot(mixture, load(topics, word, eights))
+                if len(eights) > 4:  # narrower tables stay in the cache
+                    v.prefetch(d_topics, word, eights)
             part, factor = real(0), scale[d]
             for n in range(size):
                 count, p = counts[np.uint64(start + n)], buffer[n]
@@ -68,8 +72,8 @@ def sweep(
             if gradients:
                 for n in range(size):
                     word = words[np.uint64(start + n)]
-                    d_mixture = multiply_add(load(topics, word, lanes), buffer[n], d_mixture)
-                    store(d_topics, word, multiply_add(mixture, buffer[n], load(d_topics, word, lanes)))
+                    d_mixture = multiply_add(load(topics, word, eights), buffer[n], d_mixture)
+                    store(d_topics, word, multiply_add(mixture, buffer[n], load(d_topics, word, eights)))
         values[d] = total
         if gradients:
             store(d_weights, d, d_mixture)
@@ -94,28 +98,28 @@ def sweep_sentences(
     d_weights: NDArray,
     d_own: NDArray,
     d_others: NDArray,
-    lanes: tuple[int, ...],
-    other_lanes: tuple[int, ...],
+    eights: tuple[int, ...],
+    other_eights: tuple[int, ...],
 ) -> None:
     """As `sweep`, for `sentence_log_likelihood`.
 
     A sentence's product under each topic is kept as a mantissa and an exponent. So it never underflows, and
     takes one logarithm a sentence, not one for each word and topic.
     """
-    real, nothing, gradients = choices.dtype.type, zeros(choices, lanes), len(d_own) > 0
+    real, nothing, gradients = choices.dtype.type, zeros(choices, eights), len(d_own) > 0
     floor, start = real(FLOOR), ends[first - 1] if first else np.int32(0)
     sentence = np.searchsorted(sentence_ends, start)
     for d in range(first, last):
-        choice, share, mixture = load(choices, d, lanes), load(shares, d, lanes), load(weights, d, other_lanes)
-        total, d_choice, d_share, d_mixture = 0.0, nothing, nothing, zeros(weights, other_lanes)
+        choice, share, mixture = load(choices, d, eights), load(shares, d, eights), load(weights, d, other_eights)
+        total, d_choice, d_share, d_mixture = 0.0, nothing, nothing, zeros(weights, other_eights)
         while start < ends[d]:
             while sentence_ends[sentence] <= start:
                 sentence += 1
             mantissa, exponent = v.add(nothing, real(1)), nothing
             for n in range(start, sentence_ends[sentence]):
                 word = words[np.uint64(n)]
-                rest = dot(mixture, load(others, word, other_lanes)) + floor
-                product = v.multiply(mantissa, multiply_add(share, load(own, word, lanes), rest))
+                rest = dot(mixture, load(others, word, other_eights)) + floor
+                product = v.multiply(mantissa, multiply_add(share, load(own, word, eights), rest))
                 mantissa, exponent = v.mantissa(product), v.add(exponent, v.exponent(product))
             top = v.largest(exponent)
             likelihood = v.multiply(mantissa, v.power_of_two(v.add(exponent, -top)))
@@ -126,12 +130,12 @@ def sweep_sentences(
                 d_choice, posterior = v.add(d_choice, ratio), v.multiply(ratio, choice)
                 for n in range(start, sentence_ends[sentence]):
                     word = words[np.uint64(n)]
-                    row, other_row = load(own, word, lanes), load(others, word, other_lanes)
+                    row, other_row = load(own, word, eights), load(others, word, other_eights)
                     slope = v.divide(posterior, multiply_add(share, row, dot(mixture, other_row) + floor))
                     d_rest, d_share = v.total(slope), multiply_add(slope, row, d_share)
                     d_mixture = multiply_add(other_row, d_rest, d_mixture)
-                    store(d_own, word, multiply_add(slope, share, load(d_own, word, lanes)))
-                    store(d_others, word, multiply_add(mixture, d_rest, load(d_others, word, other_lanes)))
+                    store(d_own, word, multiply_add(slope, share, load(d_own, word, eights)))
+                    store(d_others, word, multiply_add(mixture, d_rest, load(d_others, word, other_eights)))
             start = sentence_ends[sentence]
         values[d] = total
         if gradients:

@@ -1,6 +1,6 @@
 """A row of a matrix as LLVM vectors, for numba, which does not keep a row in registers by itself.
 
-The width must be known when compiling: it is the length of the tuple `lanes`, which is part of the
+The width must be known when compiling: it is 8 times the length of the tuple `eights`, which is part of the
 signature. A closure over the width would defeat numba's disk cache. That cache does not watch this
 file: after an edit here, delete it from __pycache__.
 """
@@ -16,44 +16,44 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 FAST = ("reassoc", "contract", "nsz")  # no `nnan`: a NaN must reach the loss, to be reported
-LANES = 8  # a row is cut into vectors of this length; as one long vector, most widths run 3 times slower
 
 
 class Row(numba.types.Type):
     def __init__(self, dtype: Any, width: int) -> None:
         self.dtype, self.width = dtype, width
+        self.lanes = 8 if width % 16 else 16  # of each vector; as one long vector, most widths run 3 times slower
         super().__init__(f"Row({dtype}, {width})")
 
 
 @register_model(Row)
 class _RowModel(models.PrimitiveModel):
     def __init__(self, manager: Any, row: Row) -> None:
-        vector = ir.VectorType(manager.lookup(row.dtype).get_value_type(), LANES)
-        super().__init__(manager, row, ir.ArrayType(vector, row.width // LANES))
+        vector = ir.VectorType(manager.lookup(row.dtype).get_value_type(), row.lanes)
+        super().__init__(manager, row, ir.ArrayType(vector, row.width // row.lanes))
 
 
 def _pointers(context: Any, builder: Any, matrix_type: Any, matrix: Any, index: Any, row: Row) -> list[Any]:
     data = context.make_array(matrix_type)(context, builder, matrix).data
     start = builder.gep(data, [builder.mul(index, index.type(row.width))])
     first = builder.bitcast(start, context.get_value_type(row).element.as_pointer())
-    return [builder.gep(first, [index.type(n)]) for n in range(row.width // LANES)]
+    return [builder.gep(first, [index.type(n)]) for n in range(row.width // row.lanes)]
 
 
 @intrinsic
-def zeros(_: Any, matrix: Any, lanes: Any) -> Any:
-    row = Row(matrix.dtype, len(lanes))
-    return row(matrix, lanes), lambda context, *_: context.get_value_type(row)(None)
+def zeros(_: Any, matrix: Any, eights: Any) -> Any:
+    row = Row(matrix.dtype, 8 * len(eights))
+    return row(matrix, eights), lambda context, *_: context.get_value_type(row)(None)
 
 
 @intrinsic
-def load(_: Any, matrix: Any, index: Any, lanes: Any) -> Any:
-    row = Row(matrix.dtype, len(lanes))
+def load(_: Any, matrix: Any, index: Any, eights: Any) -> Any:
+    row = Row(matrix.dtype, 8 * len(eights))
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         pointers = _pointers(context, builder, matrix, values[0], values[1], row)
         return cgutils.pack_array(builder, [builder.load(pointer, align=4) for pointer in pointers])
 
-    return row(matrix, numba.int64, lanes), emit
+    return row(matrix, numba.int64, eights), emit
 
 
 @intrinsic
@@ -63,6 +63,19 @@ def store(_: Any, matrix: Any, index: Any, row: Any) -> Any:
             builder.store(builder.extract_value(values[2], n), pointer, align=4)
 
     return numba.void(matrix, numba.int64, row), emit
+
+
+@intrinsic
+def prefetch(_: Any, matrix: Any, index: Any, eights: Any) -> Any:
+    """Start to fetch a row into the cache."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        for pointer in _pointers(context, builder, matrix, values[0], values[1], Row(matrix.dtype, 8 * len(eights))):
+            arguments = [builder.bitcast(pointer, cgutils.voidptr_t), *map(ir.IntType(32), (0, 3, 1))]
+            kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+            builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
+
+    return numba.void(matrix, numba.int64, eights), emit
 
 
 def _lanewise(operation: Callable[..., Any], *types: Any) -> Any:
@@ -75,7 +88,9 @@ def _lanewise(operation: Callable[..., Any], *types: Any) -> Any:
             if isinstance(kind, Row):
                 return cgutils.unpack_tuple(builder, value)
             lane = builder.insert_element(first[0].type(ir.Undefined), value, ir.IntType(32)(0))
-            return [builder.shuffle_vector(lane, lane, ir.VectorType(ir.IntType(32), LANES)(None))] * len(first)
+            return [builder.shuffle_vector(lane, lane, ir.VectorType(ir.IntType(32), types[0].lanes)(None))] * len(
+                first
+            )
 
         return cgutils.pack_array(
             builder, [operation(builder, *x) for x in zip(*map(vectors, types, values), strict=True)]
@@ -108,7 +123,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 def _layout(row: Row) -> tuple[Any, int, int]:
     """A vector of integers as wide as the row's numbers; their mantissa's bits; and their exponent's bias."""
     info = np.finfo(str(row.dtype))
-    return ir.VectorType(ir.IntType(info.bits), LANES), info.nmant, info.maxexp - 1
+    return ir.VectorType(ir.IntType(info.bits), row.lanes), info.nmant, info.maxexp - 1
 
 
 @intrinsic
@@ -152,8 +167,8 @@ def _folded(operation: Callable[[Any, Any, Any], Any], row: Row) -> Any:
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
         vector = reduce(partial(operation, builder), cgutils.unpack_tuple(builder, values[0]))
-        for bit in reversed(range(LANES.bit_length() - 1)):
-            partners = ir.VectorType(ir.IntType(32), LANES)([lane ^ (1 << bit) for lane in range(LANES)])
+        for bit in reversed(range(row.lanes.bit_length() - 1)):
+            partners = ir.VectorType(ir.IntType(32), row.lanes)([lane ^ (1 << bit) for lane in range(row.lanes)])
             vector = operation(builder, vector, builder.shuffle_vector(vector, vector, partners))
         return builder.extract_element(vector, ir.IntType(32)(0))
 

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from par_ppl import columns
+from par_ppl.compiling import compiled
 from par_ppl.corpus import Corpus
 from par_ppl.data import Data
 from par_ppl.dates import as_dates
@@ -109,7 +110,7 @@ def _attribution(fit: Fit, problem: Problem) -> Attribution | None:
     return Attribution(dim, aspects, *logs) if aspects.max() >= 0 else None
 
 
-@jax.jit
+@compiled()
 def _typical(program: Program, free: Free, data: Data) -> Any:
     """The topics that a sentence draws, how often, and the words of such a sentence, over the corpus's words."""
     for words in program.words(program.normalise(free, data), data).values():

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import batched, chain
 from typing import Any
 
-import joblib
 import kiwipiepy
 
+from par_ppl.cores import cores
 from par_ppl.tagging.korean import KoreanTagger, Span, cut
 from par_ppl.tagging.morphemes import Morpheme
 
@@ -30,7 +30,7 @@ class Kiwi(KoreanTagger):
 
     def __init__(self, dictionary: tuple[str, ...] = ()) -> None:
         super().__init__(dictionary)
-        self.workers = joblib.cpu_count()
+        self.workers = cores()
         # The dictionary of names of several words takes half the time to load, and swallows phrases that are titles.
         self.kiwi = kiwipiepy.Kiwi(num_workers=self.workers, load_multi_dict=False)
         for entry in self.dictionary:

@@ -1,0 +1,41 @@
+"""A word is assigned to topics by the shares that the other words of its review, user or item give.
+
+Left in, a word votes for the topic that it already has, and a short document keeps whatever it began with.
+A collapsed sampler takes the word out of the counts; so does CVB0 (Asuncion and others, UAI 2009), at the price
+of a stored vector for each word. Here a word's own part is estimated from the count alone.
+"""
+
+import jax.numpy as jnp
+
+from par_ppl.data import INDEPENDENT, Data
+from par_ppl.program import Free, Program
+from par_ppl.sites import Message, base_of
+
+OWN = 0.5  # of a large count. It is what exp(digamma(n)) takes from n
+
+
+def shifts(program: Program, free: Free, totals: Free, data: Data) -> Free:
+    """For each Dirichlet site of shares, what its logarithms move by when n becomes n − OWN (1 − exp(−n / OWN)).
+
+    `free` is normalised, and `totals` has each row's count and concentrations together. The topics are left as
+    they are: most of their counts are small, and taking from those makes held-out words less likely.
+    """
+    if not any(program.sites[name].dims[-1] == "word" for name in program.mixtures):
+        return {}  # with the topics held, the plain shares predict better
+    sites, found = program.run(free, data), {}
+    for name in totals:
+        if program.sites[name].rows in INDEPENDENT and program.sites[name].family == "Dirichlet":
+            whole = totals[name] * jnp.exp(free[name]) + 1e-30
+            own = -OWN * jnp.expm1(-jnp.maximum(whole - base_of(sites[name]["fn"]).concentration, 0) / OWN)
+            left = (1 - own / whole) / (1 - own.sum(-1, keepdims=True) / (totals[name] + 1e-30))
+            found[name] = jnp.log(jnp.maximum(left, 1e-6))
+    return found
+
+
+def log_terms(program: Program, free: Free, moves: Free, data: Data) -> tuple[Free, dict[str, Message]]:
+    """The density's terms, where the words alone see the shares after these `shifts`; and the trace."""
+    sites = program.run(free, data)
+    if moves:
+        left_out = program.run(free | {name: free[name] + move for name, move in moves.items()}, data)
+        sites |= {name: left_out[name] for name in program.word_sites}
+    return program.terms_of(sites, free, data), sites
