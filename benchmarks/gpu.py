@@ -13,12 +13,10 @@ from pathlib import Path
 from unittest import mock
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-import pandas as pd
 from scipy.optimize import linear_sum_assignment
-from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
+from simulated import PAPER_REVIEWS, tokenised
 from steps import median_ms
 
 import par_ppl as pp
@@ -27,55 +25,10 @@ from par_ppl.inference import loop
 from par_ppl.inference import map as map_inference
 from par_ppl.settings import Settings
 from par_ppl.start import start
-from par_ppl.text import Tokens
 
-PAPER_REVIEWS, TYPES, LENGTH = 88_865, 21_320, 86.5
 COUNTS = {"properties": 10, "aspects": 20}
 OPTIONS = {"par": COUNTS, "spar": COUNTS, "hft": {"topics": 30}, "lda": {"topics": 30}}
 CASES = [("spar", "map"), ("par", "map"), ("hft", "map"), ("lda", "map"), ("par", "svi")]
-BATCH = 100_000  # reviews; times TYPES, it fits in an int32
-
-
-def simulated(reviews):
-    """Drawn as PAR has it, with Zipf's law for the words, 8 reviews to a user and 100 to an item."""
-    rng = np.random.default_rng(0)
-    users, items, batch = reviews // 8, reviews // 100, min(reviews, BATCH)
-    user, item = rng.integers(users, size=reviews), rng.integers(items, size=reviews)
-    theta, pi = (
-        rng.dirichlet(np.full(k, 0.5), n).astype(np.float32)
-        for k, n in zip(COUNTS.values(), (items, users), strict=True)
-    )
-    strengths = rng.normal(0, 0.4, (items, 1)) + rng.normal(0, 0.4, (items, pi.shape[1]))
-    rating = 3.5 + np.einsum("ra,ra->r", pi[user], strengths[item]) + rng.normal(0, 0.3, users)[user]
-    frame = pd.DataFrame({"user": user, "item": item, "rating": rng.normal(rating, 0.7).round().clip(1, 5)})
-
-    topics = rng.gamma(0.3, size=(sum(COUNTS.values()), TYPES)) * rng.permutation(1 / (np.arange(TYPES) + 10))
-    urns = jnp.asarray([rng.choice(TYPES, 2**18, p=topic / topic.sum()) for topic in topics])
-    lengths = rng.multinomial(round(batch * LENGTH), rng.dirichlet(np.full(batch, 3.0)))
-    review = jnp.asarray(np.repeat(np.arange(batch), lengths))
-    parts = []
-    for first in range(0, reviews, batch):
-        rows = np.arange(first, first + batch) % reviews
-        parts.append(np.asarray(_draw_words(first, theta[item[rows]], pi[user[rows]], urns, review)))
-    offsets = np.append(0, np.cumsum(np.resize(lengths, reviews))).astype(np.int32)
-    words = np.concatenate(parts)[: offsets[-1]]
-    vocabulary = pd.Index([f"w{n}" for n in range(TYPES)])
-    corpus = pp.Corpus(frame, Tokens(vocabulary, words, offsets, offsets), "en", {})
-    # Each review's words are in order, so they can be counted without the corpus's own sort.
-    vars(corpus)["counts"] = csr_array(
-        (np.ones(len(words), np.float32), words.copy(), offsets.copy()), (reviews, TYPES)
-    )
-    corpus.counts.sum_duplicates()
-    return corpus
-
-
-@jax.jit
-def _draw_words(seed, theta, pi, urns, review):
-    keys = jax.random.split(jax.random.key(seed), 3)
-    share = jax.random.uniform(keys[0], (len(theta), 1))
-    topic = jax.random.categorical(keys[1], jnp.log(jnp.hstack([(1 - share) * theta, share * pi]))[review])
-    words = urns[topic, jax.random.randint(keys[2], review.shape, 0, urns.shape[1])]
-    return jnp.sort(review * TYPES + words) % TYPES
 
 
 def hotels(folder):
@@ -89,7 +42,7 @@ def fit_on(device, corpus, name="par", method="map", seed=0):
 
 
 def step(folder):
-    yield {"corpus": "the paper's size"} | _step_times(simulated(PAPER_REVIEWS))
+    yield {"corpus": "the paper's size"} | _step_times(tokenised(PAPER_REVIEWS))
     corpus = hotels(folder)[0]
     for name in "par", "spar":
         yield {"corpus": "hotels", "model": name} | _step_times(corpus, name)
@@ -140,7 +93,7 @@ def fits(folder):
 
 def large(_, sizes=(1_000_000, 5_000_000)):
     for reviews in sizes:
-        corpus = simulated(reviews)
+        corpus = tokenised(reviews)
         row = {"reviews": reviews, "words": len(corpus.tokens.words)} | _fit_times(corpus)
         yield row | {"peak GPU GB": jax.devices()[0].memory_stats()["peak_bytes_in_use"] / 1e9}
 

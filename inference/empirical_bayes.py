@@ -74,7 +74,7 @@ def _slopes_and_curvatures(
     ones = jax.tree.map(jnp.ones_like, scales)
     slopes, second = jax.linearize(jax.grad(joint), scales)
     basis = jnp.eye(len(scales))
-    products = jax.vmap(second)({name: jnp.tensordot(basis[n], ones[name], 0) for n, name in enumerate(scales)})
+    products = jax.lax.map(second, {name: jnp.tensordot(basis[n], ones[name], 0) for n, name in enumerate(scales)})
     curvatures = {name: products[name][n] for n, name in enumerate(scales)}
 
     # A bounded scale's logarithm bends in its free number. Times the count of its variables, that

@@ -14,8 +14,10 @@ from par_ppl.sites import Message, base_of
 OWN = 0.5  # of a large count. It is what exp(digamma(n)) takes from n
 
 
-def shifts(program: Program, free: Free, totals: Free, data: Data) -> Free:
-    """For each Dirichlet site of shares, what its logarithms move by when n becomes n − OWN (1 − exp(−n / OWN)).
+def own_parts_out(program: Program, free: Free, totals: Free, data: Data) -> Free:
+    """For each Dirichlet site of shares, the factors by which they change when a word's own part is taken out.
+
+    That is all of a small count, which one word made, and levels off at `OWN`.
 
     `free` is normalised, and `totals` has each row's count and concentrations together. The topics are left as
     they are: most of their counts are small, and taking from those makes held-out words less likely.
@@ -26,16 +28,17 @@ def shifts(program: Program, free: Free, totals: Free, data: Data) -> Free:
     for name in totals:
         if program.sites[name].rows in INDEPENDENT and program.sites[name].family == "Dirichlet":
             whole = totals[name] * jnp.exp(free[name]) + 1e-30
-            own = -OWN * jnp.expm1(-jnp.maximum(whole - base_of(sites[name]["fn"]).concentration, 0) / OWN)
+            count = jnp.maximum(whole - base_of(sites[name]["fn"]).concentration, 0) / OWN
+            own = OWN * (1 - 1 / (1 + count + count**2 / 2))
             left = (1 - own / whole) / (1 - own.sum(-1, keepdims=True) / (totals[name] + 1e-30))
-            found[name] = jnp.log(jnp.maximum(left, 1e-6))
+            found[name] = jnp.maximum(left, 1e-6)
     return found
 
 
 def log_terms(program: Program, free: Free, moves: Free, data: Data) -> tuple[Free, dict[str, Message]]:
-    """The density's terms, where the words alone see the shares after these `shifts`; and the trace."""
+    """The density's terms, where the words alone see the shares times these factors; and the trace."""
     sites = program.run(free, data)
     if moves:
-        left_out = program.run(free | {name: free[name] + move for name, move in moves.items()}, data)
+        left_out = program.run(free, data, times=moves)
         sites |= {name: left_out[name] for name in program.word_sites}
     return program.terms_of(sites, free, data), sites

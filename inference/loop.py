@@ -43,7 +43,7 @@ def _leaves(state: Any) -> list[Any]:
 
 
 def _with_leaves(state: Any, leaves: list[Any]) -> Any:
-    return jax.tree.structure(state).unflatten(leaves)
+    return jax.tree.unflatten(jax.tree.structure(state), leaves)
 
 
 def run[State](

@@ -15,7 +15,7 @@ from par_ppl.errors import ModelError
 from par_ppl.inference import loop
 from par_ppl.inference.coupled import coupled_sites, damping
 from par_ppl.inference.empirical_bayes import assess_scales
-from par_ppl.inference.leave_one_out import log_terms, shifts
+from par_ppl.inference.leave_one_out import log_terms, own_parts_out
 from par_ppl.inference.natural_gradient import natural_gradient
 from par_ppl.inference.secant import secant
 from par_ppl.inference.sums import finite_sums, observations, partial_sums
@@ -98,7 +98,7 @@ def init(program: Program, optimizer: Any, free: Free) -> tuple[State, Scales]:
     )
 
 
-@compiled(static=(1,), donated=(2,))
+@compiled(static=(1,), donated=(2,), hot=True)
 def take_steps(
     program: Program, optimizer: Any, state: State, scales: Free, data: Data, steps: int
 ) -> tuple[State, Sums]:
@@ -123,7 +123,7 @@ def step(program: Program, optimizer: Any, state: State, scales: Free, data: Dat
     The optimiser works in units of each site's prior scale, so that it need not know the rating scale.
     """
     free, scales = program.normalise(state.free, data), program.normalise(scales, data)
-    moves = shifts(program, free | scales, state.totals, data)
+    moves = own_parts_out(program, free | scales, state.totals, data)
 
     def log_density(free: Free) -> tuple[Array, tuple[Free, Free]]:
         terms, sites = log_terms(program, free | scales, moves, data)

@@ -8,6 +8,7 @@ a Dirichlet's mean, as in the collapsed form of Foulds and others (KDD 2013).
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -19,7 +20,7 @@ from par_ppl.compiling import compiled
 from par_ppl.data import Data
 from par_ppl.inference import laplace, loop
 from par_ppl.inference import map as mode
-from par_ppl.inference.leave_one_out import log_terms, shifts
+from par_ppl.inference.leave_one_out import log_terms, own_parts_out
 from par_ppl.inference.sums import finite_sums, observations
 from par_ppl.posterior import Posterior, mapped
 from par_ppl.program import Free, Program, total
@@ -69,7 +70,7 @@ def optimise(
         program, data, seed=seed, tolerance=tolerance, max_steps=mode.MAX_STEPS, progress=progress, given=given
     )
     free = {name: value for name, value in state.free.items() if name not in local}
-    zeros = {name: np.zeros(x.shape, x.dtype) for name, x in free.items() if name not in program.mixtures}
+    zeros: Any = {name: np.zeros(x.shape, x.dtype) for name, x in free.items() if name not in program.mixtures}
     shared = Shared(free, {name: x for name, x in state.totals.items() if name in free}, zeros, zeros)
     centres = start(program, data, None)
     fresh = mode.init(program, None, {name: centres[name] for name in (*local, *program.scales)})[0]
@@ -88,9 +89,9 @@ def optimise(
     carried: Carried = shared, [jax.tree.map(np.array, fresh)] * count, math.inf
     how: dict[str, Any] = {"round_steps": [1], "progress": progress}
     if run.status != "interrupted":
-        carried, run = loop.run(lambda *x: advance(*x, SPEED), carried, max_steps=max_steps, **how)
+        carried, run = loop.run(partial(advance, speed=SPEED), carried, max_steps=max_steps, **how)
     if run.status == "converged":
-        carried, last = loop.run(lambda *x: advance(*x, 1), carried, max_steps=SETTLING_PASSES, to_end=True, **how)
+        carried, last = loop.run(partial(advance, speed=1), carried, max_steps=SETTLING_PASSES, to_end=True, **how)
         run = run.then(last)
     return *_factors(program, batch, carried[0], carried[1], scales), run
 
@@ -107,7 +108,7 @@ def _update(program: Program, shared: Shared, own: mode.State, scales: Free, dat
     An item goes further the more of its reviews the batch has, and stays where it has none.
     """
     free = program.normalise(shared.free | own.free | scales, data)
-    moves = shifts(program, free, shared.totals | own.totals, data)
+    moves = own_parts_out(program, free, shared.totals | own.totals, data)
 
     def density(moved: Free) -> tuple[Array, Free]:
         return total(terms := log_terms(program, free | moved, moves, data)[0]), terms

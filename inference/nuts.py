@@ -111,7 +111,7 @@ def sample(
 
     def restore(states: list[HMCState], saved: Any) -> list[HMCState]:
         kept[:] = saved[1]
-        return jax.tree.structure(states).unflatten(saved[0])
+        return jax.tree.unflatten(jax.tree.structure(states), saved[0])
 
     with ThreadPoolExecutor(min(cores(), len(starts))) as pool:
         _, run = loop.run(

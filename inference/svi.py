@@ -119,7 +119,7 @@ def _init(program: Program, optimizer: Any, frame: Frame, concentrations: Free, 
     return State(parameters, (optimizer or default_optimizer()).init(parameters), jnp.zeros((), int))
 
 
-@compiled(static=(1, 2), donated=(3,))
+@compiled(static=(1, 2), donated=(3,), hot=True)
 def _take_steps(
     program: Program,
     optimizer: Any,

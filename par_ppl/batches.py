@@ -1,6 +1,7 @@
 """Minibatch SVI of a stream: its batches as data, and their results put together."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -44,7 +45,8 @@ def fit_in_batches(problem: Problem, stream: Stream, settings: Settings) -> tupl
         data = data_module.build(own, rows, lowering=problem.lowering, sizes=sizes, weight=float(count))
         shares = {"user": np.arange(data.n_users) < len(users)}
         shares["item"] = np.bincount(rows.item, minlength=data.n_items) / reviews_by_item
-        return replace(data, weights={dim: np.asarray(count * x, float) for dim, x in shares.items()})
+        weights: Any = {dim: np.asarray(count * x, float) for dim, x in shares.items()}
+        return replace(data, weights=weights)
 
     posterior, own, run = minibatch.optimise(program, batch, count, given=problem.start, **settings.of_loop(MAX_PASSES))
     for name, factor in own[0].items():

@@ -14,8 +14,8 @@ import jax
 import numpy as np
 
 from par_ppl.archives import CHECKPOINT, pack, unpack
-from par_ppl.compiling import installation
 from par_ppl.errors import InputError
+from par_ppl.executables import CODE
 from par_ppl.sharding import agree
 from par_ppl.terminal import say
 
@@ -83,7 +83,7 @@ def keeping(folder: str | os.PathLike[str] | None, identity: Any, progress: bool
 
 def digest(identity: Any) -> str:
     leaves, structure = jax.tree.flatten(identity)
-    found = hashlib.sha256(f"{structure}{installation()[0]}".encode())
+    found = hashlib.sha256(f"{structure}{CODE}".encode())
     for leaf in leaves:
         found.update(np.ascontiguousarray(leaf).data if hasattr(leaf, "shape") else repr(leaf).encode())
     return found.hexdigest()[:16]

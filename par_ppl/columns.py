@@ -165,6 +165,11 @@ def _as_text(column: pd.Series) -> pd.Series:
     return column.astype("str").fillna("")
 
 
+def is_blank(texts: pd.Series) -> pd.Series:
+    """With no copy of them, which `strip` would make."""
+    return (texts == "") | texts.str.isspace()
+
+
 def each_text(texts: Any) -> Iterator[str]:
     """Of a string, of many, or of a table's text column."""
     if isinstance(texts, pd.DataFrame):

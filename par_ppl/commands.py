@@ -19,8 +19,6 @@ from par_ppl.archives import FIT
 from par_ppl.contract import TABLES, TOPIC_DIMS
 from par_ppl.corpus import usable_rows
 from par_ppl.errors import InputError
-from par_ppl.naming import read_aspect_words
-from par_ppl.opinions import commands as answers
 from par_ppl.reading import read_table
 from par_ppl.terminal import say, visible
 from par_ppl.word_lists import read_word_list
@@ -63,7 +61,7 @@ def describe(options: Namespace) -> None:
             say(f"{count:,} {note}")
     summary = {
         "reviews": len(reviews),
-        "reviews_with_text": (reviews["text"].str.strip() != "").sum(),
+        "reviews_with_text": (~columns.is_blank(reviews["text"])).sum(),
         "users": reviews["user"].nunique(),
         "items": reviews["item"].nunique(),
         "mean_rating": reviews["rating"].mean(),
@@ -112,6 +110,8 @@ def _to_fit(options: Namespace) -> tuple[Callable[..., Any], "pp.Corpus", dict[s
     text |= {name: read_word_list(path) for name in ("dictionary", "stop_words") if (path := getattr(options, name))}
     text["built_in_stop_words"] = not options.no_built_in_stop_words
     if options.aspect_words:
+        from par_ppl.naming import read_aspect_words
+
         options.aspect_words = read_aspect_words(options.aspect_words)
         phrases = [entry for words in options.aspect_words.values() for entry in words if " " in entry]
         text["dictionary"] = [*text.get("dictionary", ()), *phrases]
@@ -143,7 +143,7 @@ def _model_and_arguments(options: Namespace) -> tuple[Callable[..., Any], dict[s
 
 
 def show(options: Namespace) -> None:
-    result, filters = _load(options.fit, options.model), answers.filters(options)
+    result, filters = _load(options.fit, options.model), _answers().filters(options)
     if options.table == "topics":
         (display.write_csv if options.csv else display.print_topics)(result.topics(options.words))
     elif options.table in TABLES and options.table != "model":
@@ -167,7 +167,7 @@ def show(options: Namespace) -> None:
 
 
 def scorecard(options: Namespace) -> None:
-    answers.scorecard(_load(options.fit), options)
+    _answers().scorecard(_load(options.fit), options)
 
 
 def versus(options: Namespace) -> None:
@@ -175,7 +175,7 @@ def versus(options: Namespace) -> None:
 
 
 def tag(options: Namespace) -> None:
-    answers.tag(_load(options.fit), options)
+    _answers().tag(_load(options.fit), options)
 
 
 def add(options: Namespace) -> None:
@@ -243,6 +243,10 @@ def comparatives(options: Namespace) -> None:
     if options.action != "find" and not getattr(options, "weights", None):
         _cache_compilation()
     getattr(commands, options.action)(options)
+
+
+def _answers() -> Any:
+    return importlib.import_module("par_ppl.opinions.commands")
 
 
 def _read(options: Namespace, roles: tuple[str, ...] = columns.ROLES) -> pd.DataFrame:

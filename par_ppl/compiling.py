@@ -1,73 +1,68 @@
-"""`jax.jit` for a fit's large functions, which compile side by side, and need no tracing in a later process.
+"""`jax.jit` for a fit's large functions. They can compile while others are traced, and are kept on disk."""
 
-JAX's own cache on disk is looked up by the traced program, and tracing takes longer than most fits. Where that
-cache is on, this one keeps whole executables beside it, under all that could change what is traced.
-"""
-
-import hashlib
-import os
-import pickle
-import uuid
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache, update_wrapper
-from importlib import import_module
-from importlib.metadata import version
+from contextlib import nullcontext
+from functools import update_wrapper
 from pathlib import Path
 from typing import Any
 
 import jax
-import numpy as np
-from jax.experimental.serialize_executable import deserialize_and_load, serialize
+from jax._src.config import enable_compilation_cache
 from jax.sharding import NamedSharding, PartitionSpec
 
+from par_ppl import executables
 from par_ppl.cores import cores
 from par_ppl.devices import choose_device
 
-MOST_BYTES = 2**28
-# The library that XLA would hand sums to is slow on short rows, and LLVM's higher levels gain nothing here.
-ON_CPU = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_backend_optimization_level": 1}
+MOST_KEPT = 64  # in memory, for each function
+SETTINGS = ("enable_x64", "default_matmul_precision", "default_prng_impl", "threefry_partitionable", "debug_nans")
+# On a CPU. The library that XLA would hand sums to is slow on short rows, but spares a third of the compiling.
+HOT = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_backend_optimization_level": 1}
+COLD = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}  # each call pays for its fresh memory
+
+_pool = ThreadPoolExecutor(cores())
 
 
 class Compiled:
-    """Its arguments are positional. `static` and `donated` are places among them."""
+    """Its arguments are positional, and `static` and `donated` are places among them. It cannot be traced."""
 
-    def __init__(self, function: Callable[..., Any], static: tuple[int, ...], donated: tuple[int, ...]) -> None:
+    def __init__(
+        self, function: Callable[..., Any], static: tuple[int, ...], donated: tuple[int, ...], hot: bool
+    ) -> None:
         update_wrapper(self, function)
-        self.function, self.static, self.donated = function, static, donated
-        self.executables: dict[Any, Future] = {}
+        self.function, self.static, self.donated, self.hot = function, static, donated, hot
+        self.kept: dict[Any, Future] = {}
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.ahead(*arguments).result()(*self._traced(arguments))
+        executable = self.ahead(*arguments).result() or self.ahead(*arguments, afresh=True).result()
+        return executable(*self._traced(arguments))
 
-    def ahead(self, *arguments: Any) -> Future:
-        """Load it, or else trace it now and compile it on another thread.
-
-        Where an argument is split across devices, each of them gets the whole result, so that any host can read it.
-        """
+    def ahead(self, *arguments: Any, afresh: bool = False) -> Future:
+        """Start to load it on another thread; or else trace it now, and start to compile it."""
         static, (leaves, structure) = [arguments[n] for n in self.static], jax.tree.flatten(self._traced(arguments))
         mesh, device = next((leaf.sharding.mesh for leaf in leaves if _is_spread(leaf)), None), choose_device()[0]
-        key = *static, structure, tuple(str(jax.typeof(leaf)) for leaf in leaves), mesh, device, _settings()
-        if key not in self.executables:
-            folder = not mesh and jax.config.jax_enable_compilation_cache and jax.config.jax_compilation_cache_dir
-            path = None
-            if folder and all(
-                isinstance(x, str | bool | tuple | None) for x in static
-            ):  # a user's optimiser has no name
-                name = (
-                    f"{self.function.__module__} {self.function.__name__} {key} {device.device_kind} {installation()}"
-                )
-                path = Path(folder, "par-ppl", hashlib.sha256(name.encode()).hexdigest())
-            self.executables[key] = _load(path, device) or _pool().submit(
-                _compile, self._lowered(arguments, mesh), device, path
-            )
-        return self.executables[key]
+        settings = (getattr(jax.config, f"jax_{name}") for name in SETTINGS)
+        shapes = tuple((x.shape, x.dtype.name, x.weak_type) for x in map(jax.typeof, leaves))
+        key = *static, *settings, structure, shapes, mesh, device
+        if afresh or key not in self.kept:
+            named = not mesh and all(isinstance(x, str | bool | tuple | None) for x in static)  # not so an optimiser
+            name = f"{self.function.__module__} {self.function.__name__} {key}"
+            path = executables.path_of(name, device) if named else None
+            if path and path.exists() and not afresh:
+                self.kept[key] = _pool.submit(executables.load, path, device)
+            else:
+                options = (HOT if self.hot else COLD) if device.platform == "cpu" else None
+                self.kept[key] = _pool.submit(_compile, self._lowered(arguments, mesh), options, path)
+            if len(self.kept) > MOST_KEPT:
+                del self.kept[next(iter(self.kept))]
+        return self.kept[key]
 
     def _traced(self, arguments: tuple[Any, ...]) -> list[Any]:
         return [argument for place, argument in enumerate(arguments) if place not in self.static]
 
     def _lowered(self, arguments: tuple[Any, ...], mesh: Any) -> Any:
+        """Where an argument is split across devices, each gets the whole result, so that any host can read it."""
         options: dict[str, Any] = {"static_argnums": self.static, "donate_argnums": self.donated}
         if mesh:
             whole = NamedSharding(mesh, PartitionSpec())
@@ -76,59 +71,24 @@ class Compiled:
         return jax.jit(self.function, **options).lower(*arguments)
 
 
+def compiled(
+    *, static: tuple[int, ...] = (), donated: tuple[int, ...] = (), hot: bool = False
+) -> Callable[..., Compiled]:
+    """`hot` is for what runs so often that it is worth compiling for longer."""
+    return lambda function: Compiled(function, static, donated, hot)
+
+
 def _is_spread(leaf: Any) -> bool:
     return isinstance(leaf, jax.Array) and leaf.sharding.num_devices > 1
 
 
-def compiled(*, static: tuple[int, ...] = (), donated: tuple[int, ...] = ()) -> Callable[..., Compiled]:
-    return lambda function: Compiled(function, static, donated)
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(cores())
-
-
-def _settings() -> str:
-    names = ["enable_x64", "default_matmul_precision", "default_prng_impl", "threefry_partitionable"]
-    return str([getattr(jax.config, f"jax_{name}") for name in names])
-
-
-@cache
-def installation() -> tuple[str, str]:
-    """Stands for the code that a result would come from; and for the processor."""
-    home = Path(__file__).parent
-    folders = {home, *(Path(import_module(f"par_ppl.{n}").__path__[0]) for n in ("inference", "models"))}
-    code = hashlib.sha256(b"".join(sorted(file.read_bytes() for folder in folders for file in folder.rglob("*.py"))))
-    versions = [version(name) for name in ("jax", "jaxlib", "numpyro", "optax")]
-    return f"{code.hexdigest()}{versions}", f"{np.show_config('dicts')['SIMD Extensions']}{os.environ.get('XLA_FLAGS')}"
-
-
-def _load(path: Path | None, device: Any) -> Future | None:
-    if path is None or not path.exists():
-        return None
-    found: Future = Future()
-    try:
-        found.set_result(deserialize_and_load(*pickle.loads(path.read_bytes()), device.client, [device]))
-        path.touch()
-    except Exception:  # whatever is wrong with it, it can be made again
-        return None
-    return found
-
-
-def _compile(lowered: Any, device: Any, path: Path | None) -> Any:
-    executable = lowered.compile(ON_CPU if device.platform == "cpu" else None)
-    if path:  # the disk may be full, or the model may have a callback of its own, which cannot be stored
-        with suppress(OSError, ValueError, TypeError, AttributeError, pickle.PicklingError):
-            _store(path, pickle.dumps(serialize(executable)))
+def _compile(lowered: Any, options: dict[str, Any] | None, path: Path | None) -> Any:
+    # What JAX's own cache gives back has lost its machine code, and would be stored broken.
+    with enable_compilation_cache(False) if path else nullcontext():
+        try:
+            executable = lowered.compile(options)
+        except jax.errors.JaxRuntimeError:  # a later XLA may not know them
+            executable = lowered.compile()
+    if path:
+        executables.store(path, executable)
     return executable
-
-
-def _store(path: Path, content: bytes) -> None:
-    path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    (temporary := path.with_name(uuid.uuid4().hex)).write_bytes(content)
-    temporary.replace(path)
-    size = 0
-    for file in sorted(path.parent.iterdir(), key=lambda file: -file.stat().st_mtime):
-        if (size := size + file.stat().st_size) > MOST_BYTES:
-            file.unlink()

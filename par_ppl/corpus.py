@@ -11,10 +11,9 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from par_ppl import columns
-from par_ppl.cores import in_parallel
 from par_ppl.errors import InputError
 from par_ppl.reader import Reader, tidy_entries
-from par_ppl.text import BLOCK, PAUSE, Tokens
+from par_ppl.text import PAUSE, Tokens
 
 NO_ID, ANONYMOUS = "(none)", "(anonymous "
 REPEATS = "repeats of a user's text: words counted once, ratings kept"
@@ -75,7 +74,7 @@ class Corpus:
         reader, uncut = Reader.learn(reviews["text"], language, tagger, dictionary)
         repeated = repeated_texts(reviews["user"], uncut)
         dropped, unfound = stop_list(reader, stop_words, built_in_stop_words, uncut.vocabulary)
-        tokens, notes = uncut.where(~dropped[uncut.words]), notes | unfound
+        tokens, notes = uncut.known_to(uncut.vocabulary[~dropped]), notes | unfound
 
         if min_reviews is None:
             min_reviews = PRESETS[preset].get("min_reviews", least_reviews(np.count_nonzero(tokens.lengths[~repeated])))
@@ -121,7 +120,7 @@ class Corpus:
     def stream(source: str | os.PathLike[str], **options: Any) -> "Corpus":
         """From a file that is too large for memory, to be fitted by minibatch SVI. Its words are kept on disk.
 
-        The options are `batch_size`, in reviews; `read_reviews`'s; and `from_frame`'s, but for `preset` and `min_words`.
+        It takes `batch_size`, in reviews; `read_reviews`'s options; and `from_frame`'s but `preset` and `min_words`.
         """
         from par_ppl.streaming import stream
 
@@ -142,7 +141,7 @@ class Corpus:
     @property
     def frequency(self) -> np.ndarray:
         """How often each word is used."""
-        return self.counts.sum(0)
+        return self.tokens.frequency()
 
     @cached_property
     def users(self) -> pd.Index:
@@ -174,7 +173,7 @@ def describe_sizes(sizes: dict[str, int]) -> str:
 def usable_rows(reviews: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The rows that can be modelled, each with a user, and a count of what was done to the others."""
     no_item = reviews["item"].isna()
-    empty = ~no_item & reviews["rating"].isna() & (reviews["text"].str.strip() == "")
+    empty = ~no_item & reviews["rating"].isna() & columns.is_blank(reviews["text"])
     reviews = reviews[~no_item & ~empty]
     if reviews.empty:
         raise InputError("No row has both an item and a rating or text.")
@@ -232,9 +231,13 @@ def counted(notes: dict[str, Any]) -> dict[str, int]:
 
 def repeated_texts(users: pd.Series, tokens: Tokens) -> np.ndarray:
     """Whether the same user had the same words in an earlier row, whatever the case and punctuation."""
-    rows, repeated = np.flatnonzero(users.duplicated(keep=False)), np.zeros(len(users), bool)
-    blocks = np.array_split(rows, 1 + len(rows) // BLOCK)
-    pause = np.asarray(tokens.vocabulary == PAUSE)
-    hashes = np.concatenate(in_parallel(lambda x: (part := tokens.take(x)).where(~pause[part.words]).hashes(), blocks))
+    pause, rows = np.asarray(tokens.vocabulary == PAUSE), np.flatnonzero(tokens.lengths)
+    marks = np.random.default_rng(0).integers(2**32, size=len(pause), dtype=np.uint32) * ~pause
+    # A quick first test, which ignores order.
+    sums = np.concatenate(
+        tokens.by_block(lambda x: np.add.reduceat(marks[x.words], x.text_offsets[:-1][x.lengths > 0]))
+    )
+    rows = rows[pd.DataFrame({"user": users.array[rows], "sum": sums}).duplicated(keep=False)]
+    hashes, repeated = tokens.take(rows).without_pauses().hashes(), np.zeros(len(users), bool)
     repeated[rows] = pd.DataFrame({"user": users.array[rows], "text": hashes}).duplicated() & (hashes != 0)
     return repeated

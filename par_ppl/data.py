@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from par_ppl.encoding import Encoding, Kind, Rows
 from par_ppl.errors import InputError
 from par_ppl.kernel import Bag, Lowering
-from par_ppl.kernel.bag import owners
+from par_ppl.kernel.bag import aligned, owners
 from par_ppl.text import Tokens
 
 INDEPENDENT = ("user", "item", "review")  # the plates whose rows meet only in reviews
@@ -145,9 +145,9 @@ class Data:
 
 
 def padded_size(size: int) -> int:
-    """A power of two up to 2,048; from there on, four sizes to each doubling."""
+    """A power of two up to 2,048; then four sizes to each doubling; and from 16,384, where padding costs, 16."""
     power = 1 << max(size - 1, 63).bit_length()
-    step = power if power <= 2048 else power // 8
+    step = power if power <= 2048 else power // 8 if power <= 16384 else power // 32
     return max(-(-size // step), 1) * step
 
 
@@ -224,17 +224,23 @@ def _to_width(table: np.ndarray, width: int) -> Any:
 
 def _bag_of_sentences(tokens: Tokens, size: Mapping[str, int], lowering: Lowering) -> Bag:
     ends: Any = np.pad(tokens.sentence_offsets, (0, size["sentence"] + 1 - len(tokens.sentence_offsets)), mode="edge")
-    return replace(
-        _bag(tokens.uses(), size["review"], size["token"], lowering), sentence_ends=ends[1:].astype(np.int32)
-    )
+    bag = _padded_bag(tokens.text_offsets, tokens.words, np.int8(1), size["review"], size["token"], lowering)
+    return replace(bag, sentence_ends=ends[1:].astype(np.int32))
 
 
 def _bag(counts: csr_array, n_documents: int, n_entries: int, lowering: Lowering) -> Bag:
-    ends = np.pad(counts.indptr, (0, n_documents - counts.shape[0]), mode="edge")[1:]
-    padding = (0, n_entries - counts.nnz)
+    return _padded_bag(
+        counts.indptr, counts.indices, np.asarray(counts.data, np.float32), n_documents, n_entries, lowering
+    )
+
+
+def _padded_bag(
+    offsets: np.ndarray, words: np.ndarray, counts: Any, n_documents: int, n_entries: int, lowering: Lowering
+) -> Bag:
     arrays: list[Any] = [
-        ends.astype(np.int32),
-        np.pad(counts.indices.astype(np.int32), padding),
-        np.pad(counts.data.astype(np.float32), padding),
+        np.pad(offsets[1:], (0, n_documents + 1 - len(offsets)), constant_values=offsets[-1]).astype(np.int32)
     ]
+    for values, dtype in (words, np.int32), (counts, counts.dtype):
+        arrays.append(aligned((n_entries,), dtype))
+        arrays[-1][: len(words)] = values
     return Bag(arrays[0], arrays[1], arrays[2], lowering)

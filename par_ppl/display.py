@@ -5,10 +5,13 @@ import unicodedata
 from itertools import zip_longest
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from par_ppl.terminal import visible, width
 
 MOST_ROWS = 60
+BLOCK = 2**16  # rows written at a time
 
 # A spreadsheet runs a cell that starts with one of these. After + or -, a plain id such as
 # "-7XuL_x" can call nothing, and is left as it is so that tables still join.
@@ -16,13 +19,25 @@ FORMULA = r"[=@]|[+-].*[^\w.-]"
 
 
 def write_csv(table: pd.DataFrame, *, header: bool = True) -> None:
-    table = table.copy()
-    for name in table.select_dtypes("str"):
-        cells = table[name].fillna("")
-        if sys.stdout.isatty():
-            cells = cells.map(visible)
-        table[name] = cells.mask(cells.str.match(f"(?s){FORMULA}"), "'" + cells)
-    table.to_csv(sys.stdout, index=False, header=header, lineterminator="\n", float_format="%.7g")
+    """Cells are formed by Arrow, a column at a time. pandas would take a microsecond or more for each."""
+    if header:
+        table[:0].to_csv(sys.stdout, index=False, lineterminator="\n")
+    for start in range(0, len(table), BLOCK):
+        cells = (_cells(column) for _, column in table[start : start + BLOCK].items())
+        print("\n".join(pc.binary_join_element_wise(*cells, ",", null_handling="replace").to_pylist()))
+
+
+def _cells(column: pd.Series) -> pa.Array:
+    if pd.api.types.is_float_dtype(column):
+        return pa.array(column.astype("float32"), from_pandas=True).cast(pa.string())
+    if pd.api.types.is_bool_dtype(column):
+        return pc.if_else(pa.array(column), "True", "False")
+    cells = column.astype("str").fillna("")
+    if not pd.api.types.is_numeric_dtype(column):
+        cells = cells.map(visible) if sys.stdout.isatty() else cells
+        cells = cells.mask(cells.str.match(f"(?s){FORMULA}"), "'" + cells)
+        cells = cells.mask(cells.str.contains('[",\r\n]'), '"' + cells.str.replace('"', '""') + '"')
+    return pa.array(cells, pa.string())
 
 
 def print_table(table: pd.DataFrame, most: int = MOST_ROWS) -> None:

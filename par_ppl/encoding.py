@@ -101,7 +101,7 @@ class Rows:
     def then(self, later: "Rows") -> "Rows":
         user, item, rating = (np.append(getattr(self, x), getattr(later, x)) for x in ("user", "item", "rating"))
         covariates = {key: np.append(values, later.covariates[key]) for key, values in self.covariates.items()}
-        sentences = self.sentences.then(later.sentences) if self.sentences and later.sentences else None
+        sentences = Tokens.joined([self.sentences, later.sentences]) if self.sentences and later.sentences else None
         return Rows(user, item, rating, covariates, vstack([self.counts, later.counts], "csr"), sentences)
 
     @property

@@ -16,6 +16,7 @@ from par_ppl.errors import InputError, UnusedWarning
 from par_ppl.local import completed, fit_locally
 from par_ppl.opinions.listening import kept_columns
 from par_ppl.opinions.sub_ratings import top_of_scale, with_more
+from par_ppl.opinions.texts import Texts
 from par_ppl.posterior import Block, Dirichlet, Draws, Factor, Normal
 from par_ppl.results import Fit
 from par_ppl.tables import Table
@@ -45,7 +46,8 @@ def fold_in(fit: Fit, reviews: pd.DataFrame, named: dict[str, str | None]) -> Fi
     if opinions := fit.opinions:
         sub = opinions.sub_ratings and with_more(opinions.sub_ratings, reviews, more, top_of_scale(fit.rows.rating))
         kept = pd.concat([opinions.reviews, kept_columns(reviews, opinions.columns)], ignore_index=True)
-        opinions = replace(opinions.hearing(tokens, encoding), reviews=kept, sub_ratings=sub)
+        texts = opinions.texts.then(Texts.of(reviews["text"]))
+        opinions = replace(opinions.hearing(tokens, encoding), reviews=kept, texts=texts, sub_ratings=sub)
     changed: dict[str, Any] = {"tables": fit.tables | tables, "posterior": fit.posterior | posterior}
     return replace(fit, encoding=encoding, rows=fit.rows.then(more), opinions=opinions, **changed)
 

@@ -250,7 +250,7 @@ def _fingerprint(program: Program, free: Free, probe: Data, source: bytes) -> st
         return program.terms_of(sites, free, data, counts), starts, [msg["value"] for msg in sites.values()]
 
     traced = jax.make_jaxpr(everything)(free, probe)
-    digest = hashlib.sha256(f"{traced}{program.sites}{source}".encode())
+    digest = hashlib.sha256(f"{traced}{program.sites}{source!r}".encode())
     for constant in _constants(traced):
         digest.update(np.asarray(constant).tobytes())
     return digest.hexdigest()

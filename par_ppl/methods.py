@@ -9,7 +9,6 @@ import jax
 import numpy as np
 
 from par_ppl import posterior as factors
-from par_ppl.alignment import align_chains
 from par_ppl.batches import fit_in_batches
 from par_ppl.contract import RATING
 from par_ppl.data import Data
@@ -92,6 +91,7 @@ def by_svi(problem: Problem, settings: Settings) -> Outcome:
 
 def by_nuts(problem: Problem, settings: Settings) -> Outcome:
     """With every site sampled, each chain starts from a MAP fit of its own, so that R-hat can see a second mode."""
+    from par_ppl.alignment import align_chains
     from par_ppl.inference import nuts
 
     program, block = problem.program, _block(problem.program, settings.sites)

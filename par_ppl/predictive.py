@@ -72,7 +72,7 @@ def forecast(fit: Fit, program: Program, pairs: Rows) -> Forecast:
     factors = {name: _with_draws(factor, len(noise[SHARED])) for name, factor in fit.posterior.items()}
     whole = jax.device_put({name: factor for name, factor in factors.items() if name not in sides})
 
-    ladder = _ladder(fit.encoding)
+    ladder = ladder_of(fit.encoding)
     observed, priors = _ladder_run(fit, program, ladder)
     fresh = _fresh_rows(priors, noise)
     unrated: Any = {"rating": np.full(CHUNK, fit.encoding.rating_mean), "rated": np.zeros(CHUNK, bool)}
@@ -107,7 +107,7 @@ def _noise(shapes: dict[str, tuple[int, ...]]) -> dict[str, np.ndarray]:
     return {name: part.reshape(2 * half, *shape) for (name, shape), part in zip(shapes.items(), parts, strict=False)}
 
 
-def _ladder(encoding: Encoding) -> Data:
+def ladder_of(encoding: Encoding) -> Data:
     """A chunk that holds each rating in turn."""
     rows = encoding.encode(encoding.blank_rows(CHUNK).assign(rating=np.resize(encoding.ratings, CHUNK)))
     sizes = dict.fromkeys(INDEPENDENT, CHUNK) | {"word": len(encoding.labels["word"])}
@@ -131,7 +131,7 @@ def _ladder_run(fit: Fit, program: Program, ladder: Data) -> tuple[np.ndarray, d
     return observed, priors
 
 
-@compiled()
+@jax.jit  # numpyro orders a distribution's fields anew in each process, so this cannot be stored
 def _observed_and_priors(program: Program, free: dict[str, Array], data: Data) -> tuple[Array, dict[str, Any]]:
     sites = program.run(program.normalise(free, data), data)
     rows = [name for name in free if program.sites[name].rows in INDEPENDENT]

@@ -111,10 +111,14 @@ class Program:
         terms = (name for name in self.parents if self.sites[name].role != "deterministic")
         return tuple(name for name in terms if name in wanted or self.parents[name] & wanted)
 
-    def run(self, free: Free, data: Data) -> dict[str, Message]:
-        """The trace at `free`, whose simplex sites must be normalised."""
-        quiet = replace(data, record_inner_sites=False)
-        return trace(self.model, quiet, lambda msg: constrain(support_of(msg), free[msg["name"]])[0])
+    def run(self, free: Free, data: Data, times: Free | None = None) -> dict[str, Message]:
+        """The trace at `free`, whose simplex sites must be normalised. `times` multiplies some sites' values."""
+
+        def value_of(msg: Message) -> Array:
+            value = constrain(support_of(msg), free[msg["name"]])[0]
+            return value * times[msg["name"]] if times and msg["name"] in times else value
+
+        return trace(self.model, replace(data, record_inner_sites=False), value_of)
 
     def normalise(self, free: Free, data: Data) -> Free:
         """Shift the simplex sites' free numbers to be log probabilities."""

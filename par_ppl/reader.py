@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from par_ppl import korean_words
+from par_ppl.english_words import tokenize_english
 from par_ppl.errors import InputError
 from par_ppl.tagging import SAMPLED_TEXTS, TAGGERS, choose_tagger, get_tagger
 from par_ppl.tagging.english import split_sentences
-from par_ppl.text import Tokens, tokenize_english
+from par_ppl.text import Tokens
 
 STOP_WORDS = {"en": ["english"], "ko": ["korean", "english"]}
 
@@ -101,5 +102,5 @@ def _as_word(entry: str) -> str:
 
 
 def _sample(texts: pd.Series) -> pd.Series:
-    written = np.flatnonzero(texts.str.len())
+    written = np.flatnonzero(texts != "")
     return texts.iloc[written[:: 1 + len(written) // SAMPLED_TEXTS]]

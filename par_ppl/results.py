@@ -145,6 +145,8 @@ class Fit(Answers):
         if self.opinions or group_by or aspect or item is not None:
             table = self._on(aspect, self.scoring(group_by).all_scores(item))
             return table.sort_values(["enough", "score"], ascending=False, ignore_index=True) if aspect else table
+        if self.encoding.streamed and self.encoding.by_sentence:
+            raise InputError("Scores need the sentences, and a fit of a stream has none. For a stream, use par.")
         site = self._first("scores", [contract.ITEM_SCORES])
         if not self.encoding.ratings:
             raise InputError("The corpus had no ratings, so the fit has no scores.")

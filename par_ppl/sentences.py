@@ -31,17 +31,24 @@ class Sentences(Words):
         return np.array(sorted(own), int), np.array(sorted(others), int)
 
     @property
-    def factors(self) -> Float[Array, "review factor"]:
-        """The three arrays that `sentence_log_likelihood` takes for each review, side by side."""
+    def _by_review(self) -> tuple[Array, Array, Array]:
+        """The three arrays that `sentence_log_likelihood` takes for each review."""
         own, others = self._sides
         if not others:
-            return jnp.hstack([choice := by_topic(own), jnp.ones_like(choice)])
+            return (choice := by_topic(own)), jnp.ones_like(choice), choice[:, :0]
         [branch] = own
         prior = jnp.broadcast_to(branch.priors[PARALLEL], branch.probability.shape)
         choice = by_topic([replace(branch, probability=prior)])
-        return jnp.hstack(
-            [choice, jnp.broadcast_to(branch.probability.sum(-1, keepdims=True), choice.shape), by_topic(others)]
-        )
+        return choice, jnp.broadcast_to(branch.probability.sum(-1, keepdims=True), choice.shape), by_topic(others)
+
+    @property
+    def factors(self) -> Float[Array, "review factor"]:
+        return jnp.hstack(self._by_review)
+
+    def log_mass(self, value: Bag) -> Float[Array, " review"]:
+        """Not through `factors`, whose gradient would be three times as large."""
+        tables = self.topics[self.rows[0]], self.topics[self.rows[1]]
+        return jnp.where(self.counted, sentence_log_likelihood(self._by_review, tables, value), 0)
 
     def parts(self, factors: Array) -> tuple[Array, Array, Array]:
         width = len(self.rows[0])
@@ -52,7 +59,7 @@ class Sentences(Words):
         return sentence_log_likelihood(self.parts(factors), (topics[own], topics[others]), value)
 
     def _ratios(self, value: Bag) -> list[Float[Array, "review topic"]]:
-        choice, share, weights = self.parts(self.factors)
+        choice, share, weights = self._by_review
         _, *counts = self.parts(self.expected_counts(value).by_review)
         blank = jnp.zeros((len(choice), len(self.topics)), choice.dtype)
         own, others = (
@@ -62,7 +69,7 @@ class Sentences(Words):
         return [own if branch.by_sentence else others for branch in self.branches]
 
     def _draw_topics(self, key: Array, review: Int[Array, " token"]) -> Int[Array, " token"]:
-        keys, (choice, share, weights) = jax.random.split(key), self.parts(self.factors)
+        keys, (choice, share, weights) = jax.random.split(key), self._by_review
         sentence = owners(jnp.asarray(self.like.sentence_ends), len(review))
         first = jnp.append(0, jnp.asarray(self.like.sentence_ends))[sentence]
         own = jnp.asarray(self.rows[0])[categorical(keys[0], choice, review)[first]]

@@ -26,7 +26,8 @@ def split(data: Data, devices: list[Any], *, words: bool) -> Data:
 
     own = {name: getattr(data, name) for name in ("user", "item", "rating", "rated", "weight", "covariates")}
     own |= {"words": _in_parts(data.words, mesh)} if words else {}
-    return replace(put(replace(data, **dict.fromkeys(own))), **put(own, AXIS))
+    absent: Any = dict.fromkeys(own)
+    return replace(put(replace(data, **absent)), **put(own, AXIS))
 
 
 def _in_parts(bag: Bag, mesh: Mesh) -> Bag:
@@ -34,7 +35,7 @@ def _in_parts(bag: Bag, mesh: Mesh) -> Bag:
     ends = np.asarray(bag.ends).reshape(mesh.size, -1)
     cuts = np.append(0, ends[:, -1])
 
-    def joined(parts: list[np.ndarray], mode: Any = "constant") -> Any:
+    def joined(parts: list[Any], mode: Any = "constant") -> Any:
         size = padded_size(max(map(len, parts)))
         return np.concatenate([np.pad(part, (0, size - len(part)), mode) for part in parts])
 

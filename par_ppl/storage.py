@@ -16,6 +16,7 @@ from par_ppl.encoding import Covariate, Encoding, Rows
 from par_ppl.opinions.attribution import Attribution
 from par_ppl.opinions.record import Heard, Opinions, SubRatings
 from par_ppl.opinions.sentiment import Sentiment
+from par_ppl.opinions.texts import Texts
 from par_ppl.posterior import FACTORS
 from par_ppl.reader import Reader
 from par_ppl.tables import Table
@@ -23,7 +24,13 @@ from par_ppl.text import Tokens
 
 PLAIN_FIELDS = ("model_name", "built_in", "method", "seed", "status", "steps", "losses", "notes", "families", "hidden")
 TOKEN_FIELDS = ("words", "text_offsets", "sentence_offsets")
-OPINION_PARTS = {"attribution": Attribution, "sentiment": Sentiment, "heard": Heard, "sub_ratings": SubRatings}
+OPINION_PARTS = {
+    "attribution": Attribution,
+    "sentiment": Sentiment,
+    "heard": Heard,
+    "texts": Texts,
+    "sub_ratings": SubRatings,
+}
 NOT_SAVED = "(not saved)"
 
 
@@ -123,7 +130,7 @@ def _pack_opinions(opinions: Opinions, member: Member) -> dict[str, Any]:
         values = part._asdict() if hasattr(part, "_asdict") else vars(part)
         return {name: x.tolist() if isinstance(x, pd.Index) else pack(x, member) for name, x in values.items()}
 
-    reviews = opinions.reviews.to_parquet(compression="zstd", compression_level=1, use_dictionary=False)
+    reviews = opinions.reviews.to_parquet(compression="zstd", index=True)
     parts = {name: (part := getattr(opinions, name)) and packed(part) for name in OPINION_PARTS}
     return parts | {"columns": opinions.columns, "reviews": member(np.frombuffer(reviews, np.uint8))}
 

@@ -127,7 +127,7 @@ def _tokenised(
         tokens = tokens.without_pauses().known_to(vocabulary)
         shelf.append(number, tokens)
         hashes.append(tokens.hashes())
-        written = np.where(block["text"].str.strip() == "", "", "x")  # all that `usable_rows` asks of a text
+        written = np.where(columns.is_blank(block["text"]), "", "x")  # all that `usable_rows` asks of a text
         frames.append(block.drop(columns=prose, errors="ignore").assign(text=written))
     assert reader is not None  # a file with no rows is refused
     reviews, notes = usable_rows(pd.concat(frames, ignore_index=True))
@@ -153,15 +153,15 @@ def _sorted(
 
     reach, texts = np.zeros(len(dropped), int), 0
     for _, tokens in each_block():
-        reach, texts = reach + tokens.reach(), texts + np.count_nonzero(tokens.lengths)
+        reach, texts = reach + tokens.reach(), texts + int(np.count_nonzero(tokens.lengths))
     min_reviews = least_reviews(texts) if min_reviews is None else min_reviews
     vocabulary = read.vocabulary[reach >= max(min_reviews, 1)].sort_values()
 
     shelf, batch, frequency, blank = Shelf(), _deal(users, batch_size), np.zeros(len(vocabulary), int), 0
     for rows, tokens in each_block():
         tokens = tokens.known_to(vocabulary)
-        frequency += np.bincount(tokens.words, minlength=len(vocabulary))
-        blank += np.count_nonzero((tokens.lengths == 0) & ~repeated[rows])
+        frequency += tokens.frequency()
+        blank += int(np.sum((tokens.lengths == 0) & ~repeated[rows]))
         for number in np.unique(batch[rows]):
             shelf.append(number, tokens.take(np.flatnonzero(batch[rows] == number)))
     notes = read.notes | {"reviews kept with no words to count": blank, REPEATS: repeated.sum()}

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from par_ppl.cores import in_parallel
+
 ENDS = 0.05, 0.95  # of a 90% interval
 Z = 1.6448536269514722  # it reaches this many standard deviations each way
 
@@ -48,7 +50,7 @@ class Table:
             from scipy.special import betaincinv
 
             own, rest = np.maximum(spread * value, 1e-12), np.maximum(spread * (1 - value), 1e-12)
-            low, high = (betaincinv(own, rest, level) for level in ENDS)
+            low, high = in_parallel(lambda level: betaincinv(own, rest, level), ENDS)
         elif self.link == "bounds":
             low, high = spread[..., 0], spread[..., 1]
         else:

@@ -1,24 +1,22 @@
-"""Texts as coded words and sentences, and the tokeniser for English."""
+"""Texts as coded words and sentences."""
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, pairwise
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from jaxtyping import Int
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csc_array, csr_array, vstack
 
-from par_ppl.cores import cores, in_parallel
+from par_ppl.cores import in_parallel
 from par_ppl.errors import InputError
 
-BLOCK = 4096  # texts split at a time, to bound memory
+BLOCK_WORDS = 2**20
+MOST_WORDS = 2**31 - 2**27  # so that places fit in 32 bits, with padding
 PAUSE = ","  # stands for any mark inside a sentence
-CONTRASTS = ["but", "however", "although", "though", "except", "whereas", "while"]
 
 
 @dataclass(frozen=True)
@@ -67,18 +65,35 @@ class Tokens:
 
     def keep(self, kept: np.ndarray) -> "Tokens":
         """As `where`, with only the vocabulary that is still used, sorted."""
-        left, used = self.where(kept), np.zeros(len(self.vocabulary), bool)
-        used[left.words] = True
-        vocabulary = self.vocabulary[used].sort_values()
-        return replace(left, vocabulary=vocabulary, words=self._codes_in(vocabulary)[left.words])
+        left = self.where(kept)
+        return left.known_to(self.vocabulary[left.frequency() > 0].sort_values())
+
+    def frequency(self) -> Int[np.ndarray, " word"]:
+        return np.sum(self.by_block(lambda part: np.bincount(part.words, minlength=len(self.vocabulary))), 0)
 
     def without_pauses(self) -> "Tokens":
         return self.known_to(self.vocabulary[self.vocabulary != PAUSE])
 
     def known_to(self, vocabulary: pd.Index) -> "Tokens":
         """Only the words of another vocabulary, with its codes."""
-        words = self._codes_in(vocabulary)[self.words]
-        return replace(self, vocabulary=vocabulary, words=words).where(words >= 0)
+        codes = self._codes_in(vocabulary)
+
+        def recoded(part: Tokens) -> Tokens:
+            return replace(part, vocabulary=vocabulary, words=(words := codes[part.words])).where(words >= 0)
+
+        return Tokens.joined(self.by_block(recoded))
+
+    def by_block[T](self, function: Callable[["Tokens"], T], size: int = 1) -> list[T]:
+        """On threads, and with temporary arrays that stay small however many words there are. `size` is in millions."""
+        cuts = np.searchsorted(self.text_offsets, np.arange(0, len(self.words), size * BLOCK_WORDS)[1:])
+
+        def of_texts(span: tuple[int, int]) -> T:
+            texts = self.text_offsets[span[0] : span[1] + 1]
+            first, last = np.searchsorted(self.sentence_offsets, texts[[0, -1]])
+            words, sentences = self.words[texts[0] : texts[-1]], self.sentence_offsets[first : last + 1]
+            return function(Tokens(self.vocabulary, words, texts - texts[0], sentences - texts[0]))
+
+        return in_parallel(of_texts, pairwise([0, *cuts, len(self.text_offsets) - 1]))
 
     def _codes_in(self, vocabulary: pd.Index) -> np.ndarray:
         return vocabulary.get_indexer(self.vocabulary).astype(np.int32)
@@ -103,15 +118,22 @@ class Tokens:
 
     def reach(self) -> Int[np.ndarray, " word"]:
         """How many texts have each word."""
-        return np.diff(self._by_word().indptr)
+        return np.sum(self.by_block(lambda part: np.diff(part._by_word().indptr)), 0)
 
-    def then(self, later: "Tokens") -> "Tokens":
-        """These texts, and more in the same vocabulary."""
-        offsets = {
-            name: np.append(getattr(self, name), getattr(later, name)[1:] + len(self.words))
+    @staticmethod
+    def joined(parts: Sequence["Tokens"]) -> "Tokens":
+        """The texts of them all, which have one vocabulary."""
+        starts = np.cumsum([0, *(len(part.words) for part in parts)])
+        if starts[-1] > MOST_WORDS:
+            raise InputError(f"Over {MOST_WORDS:,} words cannot be held at once. Stream the file, with --batch-size.")
+        offsets = (
+            np.concatenate(
+                [*(getattr(x, name)[:-1] + n for x, n in zip(parts, starts.tolist(), strict=False)), starts[-1:]],
+                dtype=np.int32,
+            )
             for name in ("text_offsets", "sentence_offsets")
-        }
-        return replace(self, words=np.append(self.words, later.words), **offsets)
+        )
+        return Tokens(parts[0].vocabulary, np.concatenate([part.words for part in parts]), *offsets)
 
     def by_sentence(self) -> "Tokens":
         """With each sentence as a text."""
@@ -124,7 +146,7 @@ class Tokens:
 
     def counts(self) -> csr_array:
         """As `uses`, with one entry for each word of a text."""
-        return self._by_word().tocsr()
+        return vstack(self.by_block(lambda part: part._by_word().tocsr()), "csr")
 
     def _by_word(self) -> csc_array:
         counts = self.uses().tocsc()  # a counting sort
@@ -135,89 +157,3 @@ class Tokens:
 def _runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Each start and the places after it, end to end."""
     return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
-
-
-# Applied in order, to lower-case text with no white space. The result is words, pauses and full stops.
-ENGLISH_RULES = [
-    (r"[\x{ad}\x{200b}-\x{200d}\x{2060}\x{feff}]", ""),  # invisible, inside words
-    (r"[’‘`]|&#0?39;|&#x27;|&apos;", "'"),
-    (r"(https?://|www\.).*|&#?\w+;", " "),
-    (r"</?(br|p|li|div)(/?>|$)|[.!?]+", " . "),
-    (r"</?[a-z]+>", " "),
-    (r"'(s|d|m|ll|re|ve)\b", " "),
-    (r"[,;:()–—]|--|^-$", f" {PAUSE} "),
-    (r"[^\pL\pM\pN'.,]+", " "),
-    (r"(^| )'+|'+( |$)", " "),
-]
-
-
-def tokenize_english(texts: pd.Series, phrases: Sequence[str] = ()) -> Tokens:
-    """Lower-case words of two or more characters, one of them a letter; and pauses.
-
-    Each of `phrases` is one word: front_desk.
-    A sentence ends at a line break or any of `.!?`, and before one of `CONTRASTS`, where its subject tends to change.
-    """
-    tokens = _words_and_stops(texts)
-    if phrases:
-        tokens = _with_phrases(tokens, _words_and_stops(pd.Series(phrases, dtype="str")))
-    is_word = pc.match_substring_regex(pa.array(tokens.vocabulary, pa.string()), rf"\pL.|.\pL|{PAUSE}")
-    return tokens.known_to(tokens.vocabulary[np.asarray(is_word, bool)].sort_values())
-
-
-def _with_phrases(tokens: Tokens, phrases: Tokens) -> Tokens:
-    """The longest phrase at each place, within a sentence."""
-    tokens, phrases = (each.keep(~each.vocabulary.isin(["", "."])[each.words]) for each in (tokens, phrases))
-    codes = tokens.vocabulary.get_indexer(phrases.vocabulary)[phrases.words].tolist()
-    sought = {tuple(codes[a:b]) for a, b in pairwise(phrases.text_offsets) if b - a > 1 and -1 not in codes[a:b]}
-    new = {phrase: len(tokens.vocabulary) + number for number, phrase in enumerate(sought)}
-    words, kept, longest = tokens.words.copy(), np.ones(len(tokens.words), bool), max(map(len, new), default=0)
-    starts = np.flatnonzero(np.isin(words[:-1], [p[0] for p in new]) & np.isin(words[1:], [p[1] for p in new]))
-    ends = tokens.sentence_offsets[np.searchsorted(tokens.sentence_offsets, starts, "right")]
-    for start, end in zip(starts, np.minimum(ends, starts + longest), strict=True):
-        phrase = tuple(words[start:end].tolist()) if kept[start] else ()
-        while phrase and phrase not in new:
-            phrase = phrase[:-1]
-        if phrase:
-            words[start], kept[start + 1 : start + len(phrase)] = new[phrase], False
-    names = pd.Index(["_".join(tokens.vocabulary[list(phrase)]) for phrase in new], dtype="str")
-    return replace(tokens, vocabulary=tokens.vocabulary.append(names), words=words).keep(kept)
-
-
-def _words_and_stops(texts: pd.Series) -> Tokens:
-    """Splitting at white space is many times faster than a regular expression, so the rules run once
-    for each distinct piece, not over the texts.
-    """
-    pieces, piece_offsets, distinct = _split_at_white_space(texts)
-    size = -(-len(distinct) // cores()) or 1
-    parts = pa.concat_arrays(in_parallel(lambda n: _parts(distinct[n * size :][:size]), range(cores())))
-    encoded = parts.flatten().dictionary_encode()
-    tokens = pa.ListArray.from_arrays(parts.offsets, encoded.indices).take(pieces)
-
-    words = tokens.flatten().to_numpy()
-    text_offsets = tokens.offsets.to_numpy()[piece_offsets]
-    vocabulary = pd.Index(encoded.dictionary, dtype="str")
-    cuts = np.append(vocabulary.isin([".", *CONTRASTS])[words], True)
-    cuts[text_offsets] = True
-    return Tokens(vocabulary, words, text_offsets, np.flatnonzero(cuts))
-
-
-def _parts(pieces: pa.Array) -> pa.Array:
-    pieces = pc.utf8_lower(pc.utf8_normalize(pc.replace_substring(pieces, "´", "'"), "NFKC"))
-    plain = pc.ascii_is_alpha(pieces)
-    cleaned = pieces.filter(pc.invert(plain))
-    for pattern, replacement in ENGLISH_RULES:
-        cleaned = pc.replace_substring_regex(cleaned, pattern, replacement)
-    return pc.ascii_split_whitespace(pc.replace_with_mask(pieces, pc.invert(plain), cleaned))
-
-
-def _split_at_white_space(texts: pd.Series) -> tuple[pa.Array, np.ndarray, pa.Array]:
-    """Each piece as an index into the distinct pieces, each text's offset, and the distinct pieces."""
-
-    def split(start: int) -> tuple[np.ndarray, pa.Array]:
-        block = pa.chunked_array(pa.array(texts.iloc[start : start + BLOCK], pa.string())).combine_chunks()
-        pieces = pc.utf8_split_whitespace(pc.replace_substring(block, "\n", " . "))
-        return pc.list_value_length(pieces).to_numpy(), pieces.flatten().dictionary_encode()
-
-    blocks = in_parallel(split, range(0, len(texts), BLOCK))
-    joined = pa.chunked_array([pieces for _, pieces in blocks], pa.dictionary(pa.int32(), pa.string())).combine_chunks()
-    return joined.indices, np.cumsum(np.concatenate([[0], *(lengths for lengths, _ in blocks)])), joined.dictionary

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import par_ppl as pp
-from par_ppl import text
+from par_ppl import english_words, text
 from par_ppl.corpus import read_new
 from par_ppl.encoding import Covariate, Encoding
 
@@ -32,7 +32,7 @@ def pieces(tokens, offsets):
     ],
 )
 def test_english_words(written, words):
-    tokens = text.tokenize_english(pd.Series(["", written, "end"]))
+    tokens = english_words.tokenize_english(pd.Series(["", written, "end"]))
     assert pieces(tokens, tokens.text_offsets) == ["", words, "end"]
 
 
@@ -43,7 +43,8 @@ def test_sentences():
 
 @pytest.mark.parametrize(("preset", "min_reviews", "min_words"), [("paper", 10, 30), ("default", 2, 0)])
 def test_presets_against_plain_python(preset, min_reviews, min_words, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK", 64)
+    monkeypatch.setattr(english_words, "BLOCK", 64)
+    monkeypatch.setattr(text, "BLOCK_WORDS", 100)
     rng = np.random.default_rng(0)
     texts = [[f"w{n}" for n in rng.zipf(1.4, rng.integers(60))] for _ in range(600)]
     corpus = pp.Corpus.from_frame(frame(*((n, 0, 3, " the ".join(t)) for n, t in enumerate(texts))), preset=preset)

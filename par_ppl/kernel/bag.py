@@ -1,14 +1,15 @@
 """The kernel's sparse input."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Int, Num
 
 type Lowering = Literal["numba", "xla"]
 type Arrays = tuple[Array, ...]
@@ -30,10 +31,10 @@ class Bag:
 
     ends: Int[Array, " document"]
     words: Int[Array, " entry"]
-    counts: Float[Array, " entry"]
+    counts: Num[Array, " entry"]
     lowering: Lowering = field(default="numba", metadata={"static": True})
     sentence_ends: Int[Array, " sentence"] | None = None
-    """Cuts the entries as `ends` does. A bag that has sentences has one entry a word, in order."""
+    """Cuts the entries as `ends` does. A bag with sentences has one entry a word, in order, and 8-bit counts."""
     mesh: Mesh | None = field(default=None, metadata={"static": True})
     """With one, each of its devices has a bag of its own, and the arrays are theirs end to end."""
 
@@ -48,6 +49,13 @@ class Bag:
         if self.sentence_ends is not None:
             words[np.setdiff1d(self.sentence_ends, 0) - 1] += "."
         return [" ".join(text) for text in np.split(words, self.ends)[:-1]]
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line. So rows straddle none, and JAX on a CPU can use them with no copy."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def owners(ends: Int[Array, " run"], size: int) -> Int[Array, " entry"]:

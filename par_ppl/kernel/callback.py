@@ -11,7 +11,7 @@ from jaxtyping import Array, Float
 
 from par_ppl.cores import cores
 from par_ppl.kernel import ffi
-from par_ppl.kernel.bag import Arrays, Bag
+from par_ppl.kernel.bag import Arrays, Bag, aligned
 
 TARGET = "par_ppl_sweep"
 ENTRIES_A_THREAD = 50_000  # fewer are done sooner than a thread wakes
@@ -35,10 +35,11 @@ def _on_host(inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
     threads = count_threads(int(ends[-1]), *(sum(x.nbytes for x in arrays) for arrays in (inputs, tables)))
     cuts = [0, *np.searchsorted(ends, np.arange(1, threads) * (ends[-1] // threads)), len(ends)]
 
+    for table in d_tables:
+        table.fill(0)
+
     def run(thread: int) -> list[np.ndarray]:
-        own = [_aligned_like(table) if thread else table for table in d_tables]
-        for table in own:
-            table.fill(0)
+        own = [aligned(table.shape, table.dtype) for table in d_tables] if thread else d_tables
         eights = [(0,) * (table.shape[1] // 8) for table in tables]
         kernel(int(cuts[thread]), int(cuts[thread + 1]), *inputs, *outputs[:-count], *own, *eights)
         return own
@@ -56,19 +57,13 @@ def _on_host(inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
 ffi.register(TARGET, _on_host)
 
 
-def _aligned_like(array: np.ndarray) -> np.ndarray:
-    """Numpy aligns to 16 bytes, which would make every row straddle one more cache line."""
-    memory = np.empty(array.nbytes + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][: array.nbytes].view(array.dtype).reshape(array.shape)
-
-
 def _call(rows: Arrays, tables: Arrays, bag: Bag, scale: Array, *, gradients: bool) -> tuple[Array, Arrays, Arrays]:
     """`rows` have a row for each document, and `tables` one for each word."""
     slopes = jax.tree.map(lambda x: jax.ShapeDtypeStruct((len(x) * gradients, x.shape[1]), x.dtype), (rows, tables))
     shapes, structure = jax.tree.flatten((jax.ShapeDtypeStruct(scale.shape, scale.dtype), *slopes))
     call = jax.ffi.ffi_call(TARGET, shapes, vmap_method="sequential")
     entries = bag.counts.astype(scale.dtype) if len(tables) == 1 else jnp.asarray(bag.sentence_ends)
-    return structure.unflatten(call(bag.ends, bag.words, entries, scale, *rows, *tables))
+    return jax.tree.unflatten(structure, call(bag.ends, bag.words, entries, scale, *rows, *tables))
 
 
 @jax.custom_vjp

@@ -31,7 +31,7 @@ Frame = _structure(
     extension=POINTER(Extension), api=POINTER(Api), context=c_void_p, stage=c_int, inputs=Buffers, outputs=Buffers
 )
 
-_handlers = []  # XLA has only their addresses
+_handlers: list[Any] = []  # XLA has only their addresses
 
 
 def register(name: str, function: Callable[[list[np.ndarray], list[np.ndarray]], None]) -> None:

@@ -11,6 +11,7 @@ from par_ppl.kernel.bag import FLOOR
 from par_ppl.kernel.vectors import FAST, dot, load, multiply_add, store, zeros
 
 CHUNK = 3072  # numbers in the rows that stay in the first-level cache from one inner loop to the next
+AHEAD = 8  # words. Sentences are too short for the processor to look past their ends by itself
 
 
 @numba.njit(inline="always")
@@ -117,7 +118,12 @@ def sweep_sentences(
                 sentence += 1
             mantissa, exponent = v.add(nothing, real(1)), nothing
             for n in range(start, sentence_ends[sentence]):
-                word = words[np.uint64(n)]
+                word, coming = words[np.uint64(n)], words[np.uint64(min(n + AHEAD, len(words) - 1))]
+                v.prefetch(own, coming, eights)
+                v.prefetch(others, coming, other_eights)
+                if gradients:
+                    v.prefetch(d_own, coming, eights)
+                    v.prefetch(d_others, coming, other_eights)
                 rest = dot(mixture, load(others, word, other_eights)) + floor
                 product = v.multiply(mantissa, multiply_add(share, load(own, word, eights), rest))
                 mantissa, exponent = v.mantissa(product), v.add(exponent, v.exponent(product))

@@ -100,7 +100,7 @@ def _texts(scoring: Scoring, item: object, period: str | None, chosen: np.ndarra
         if not inside.any():
             raise InputError(f"No review is from {period!r}. Write a period as a trend does: 2024, 2024Q1 or 2024-01.")
         chosen = chosen & inside
-    return scoring.opinions.reviews["text"][chosen]
+    return scoring.opinions.texts.where(chosen)
 
 
 def _with_reviews(scoring: Scoring, table: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 
 from par_ppl import columns
 from par_ppl.compiling import compiled
@@ -21,6 +20,7 @@ from par_ppl.opinions.attribution import Attribution
 from par_ppl.opinions.record import GROUP, Heard, Opinions, SubRatings
 from par_ppl.opinions.sentiment import Sentiment
 from par_ppl.opinions.sub_ratings import learn_sub_ratings
+from par_ppl.opinions.texts import Texts
 from par_ppl.posterior import centre
 from par_ppl.problem import Problem
 from par_ppl.program import Free, Program
@@ -36,6 +36,7 @@ class Prepared(NamedTuple):
     sentiment: Sentiment
     columns: dict[str, str]
     reviews: pd.DataFrame
+    texts: Texts
     sub_ratings: SubRatings | None
 
 
@@ -66,18 +67,18 @@ def prepare(
     sentiment = Sentiment.learn(tokens, encoding.reader, problem.rows.rating)
     if polarity:
         sentiment = sentiment.corrected(polarity, encoding.reader, tokens.vocabulary)
-    return Prepared(sentiment, chosen, kept, learned)
+    return Prepared(sentiment, chosen, kept, Texts.of(reviews["text"]), learned)
 
 
 def kept_columns(reviews: pd.DataFrame, chosen: Mapping[str, str]) -> pd.DataFrame:
-    kept = {"text": reviews["text"]}
+    kept = {}
     for role, column in chosen.items():
         found = column if columns.has_column(reviews, column) else columns.first_of(reviews, USUAL.get(role, ""))
         if found is None:
             warnings.warn(f"These reviews have no column {column!r}, so it is blank.", UnusedWarning, stacklevel=4)
         cells = reviews[columns.named_column(reviews, role, found)] if found else pd.Series(None, reviews.index, "str")
         kept[role] = as_dates(cells) if role == "date" else columns.as_labels(cells)
-    return pd.DataFrame({role: cells.reset_index(drop=True) for role, cells in kept.items()})
+    return pd.DataFrame({role: cells.reset_index(drop=True) for role, cells in kept.items()}, range(len(reviews)))
 
 
 def listen(fit: Fit, problem: Problem, corpus: Corpus, prepared: Prepared) -> Fit:
@@ -90,13 +91,22 @@ def listen(fit: Fit, problem: Problem, corpus: Corpus, prepared: Prepared) -> Fi
 
 def _attribution(fit: Fit, problem: Problem) -> Attribution | None:
     """None if the model's topics have no aspects among them."""
+    from scipy.optimize import linear_sum_assignment  # slow to import, and most models never ask
+
     tables = [fit.tables[site] for site in fit.topic_sites]
     dim = next((dim for dim in ("aspect", "topic") if any(dim in table.dims for table in tables)), None)
-    free = {name: centre(factor) for name, factor in fit.posterior.items()}
-    found = dim and jax.device_get(_typical(problem.program, free, problem.exact))
+    data, free = problem.padded, {}
+    for name, factor in fit.posterior.items():
+        spare = [
+            data.sizes.get(each, size) - size
+            for each, size in zip(fit.tables[name].dims, factor[0].shape, strict=False)
+        ]
+        free[name] = np.pad(centre(factor), [(0, n) for n in spare]) if spare else centre(factor)
+    found = dim and jax.device_get(_typical(problem.program, free, data))
     if not (dim and found):
         return None
-    own, choice, words = found
+    real = fit.encoding.sizes["word"]
+    own, choice, words = found[0][:, :real], found[1], found[2][:, :real]
     # word() may draw from any mixture of the model's tables, so a row is known by its likeness.
     stacked = np.concatenate([table.value.reshape(-1, own.shape[1]) for table in tables]).clip(0)
     places = [

@@ -13,6 +13,7 @@ from par_ppl.opinions.attribution import Attribution
 from par_ppl.opinions.pooling import sums
 from par_ppl.opinions.sentiment import Sentiment
 from par_ppl.opinions.terms import terms_of
+from par_ppl.opinions.texts import Texts
 from par_ppl.text import Tokens
 
 GROUP = "group "
@@ -52,9 +53,10 @@ class Opinions:
     attribution: Attribution
     sentiment: Sentiment
     columns: dict[str, str]
-    """For each column of `reviews` but the text, its name in the user's table."""
+    """For each column of `reviews`, its name in the user's table."""
     reviews: pd.DataFrame
-    """`text`; and any `date`, `name` and `group <column>`."""
+    """Any `date`, `name` and `group <column>`."""
+    texts: Texts
     heard: Heard
     sub_ratings: SubRatings | None = None
 
@@ -67,11 +69,14 @@ class Opinions:
 
     def hearing(self, tokens: Tokens, encoding: Encoding) -> "Opinions":
         """With these texts after those that it has."""
-        text, shares, sentiment = self.clauses(tokens, encoding)
-        weight, total = (sums(shares, text, len(tokens.lengths), times) for times in (1, sentiment))
-        mentions = sums((shares >= MENTION).astype(np.float32), text, len(tokens.lengths))
-        heard = weight.astype(np.float16), (total / (weight + 1e-30)).astype(np.float16), mentions > 0
-        return replace(self, heard=Heard(*map(np.concatenate, zip(self.heard, heard, strict=True))))
+
+        def hear(part: Tokens) -> tuple[np.ndarray, ...]:
+            text, shares, sentiment = self.clauses(part, encoding)
+            weight, total = (sums(shares, text, len(part.lengths), times) for times in (1, sentiment))
+            mentions = sums((shares >= MENTION).astype(np.float32), text, len(part.lengths))
+            return weight.astype(np.float16), (total / (weight + 1e-30)).astype(np.float16), mentions > 0
+
+        return replace(self, heard=Heard(*map(np.concatenate, zip(self.heard, *tokens.by_block(hear, 4), strict=True))))
 
 
 def has_seed(counts: csr_array, encoding: Encoding, aspects: int) -> Bool[np.ndarray, "sentence aspect"]:

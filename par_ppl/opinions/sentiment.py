@@ -18,6 +18,7 @@ from par_ppl.text import Tokens
 
 POLARITIES = {"praise": 1, "neutral": 0, "complaint": -1}
 FEWEST_USES = 5
+MOST_WORDS = 25_000_000  # to learn from; a larger corpus is sampled
 FLIP = -0.6  # a denied word has its own weight, and this much of the plain word's
 PENALTY = 2.5
 LISTED, ADDED = 1.5, 0.5  # a listed word's weight before the ratings are seen, and what is added to it after
@@ -38,6 +39,9 @@ class Sentiment:
     @classmethod
     def learn(cls, tokens: Tokens, reader: Reader | None, ratings: np.ndarray) -> "Sentiment":
         """By ridge regression of the standardised ratings, towards the general list."""
+        if len(tokens.words) > MOST_WORDS:
+            sample = np.flatnonzero(np.random.default_rng(0).random(len(ratings)) < MOST_WORDS / len(tokens.words))
+            tokens, ratings = tokens.take(sample), ratings[sample]
         listed, terms = _listed(reader), terms_of(tokens, reader)
         uses = np.bincount(terms.words, minlength=len(terms.vocabulary))
         common = terms.vocabulary[uses >= FEWEST_USES]
