@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import par_ppl as pp
@@ -39,13 +40,15 @@ def against_the_peer(folder):
             peer, _ = run([Path(__file__).with_name("peer.py"), file], scratch)
             for name, options in models.items():
                 arguments = [*OURS, "fit", file, "--out", f"{scratch}/a.fit", *options]
-                (first, peak), (again, later_peak) = (run(arguments, f"{scratch}/{name}") for _ in range(2))
+                (first, peak), *later = (run(arguments, f"{scratch}/{name}") for _ in range(4))
+                again, later_peak = sorted(later)[1]
                 yield {
                     "corpus": corpus,
                     "model": name,
                     "peer, s": peer,
                     "first run, s": first,
                     "cached, s": again,
+                    "times as fast": round(peer / again, 2),
                     "peak GB": max(peak, later_peak),
                 }
 
@@ -58,6 +61,7 @@ def features(folder):
         for file, rows in zip(files.values(), (2000, len(hotels)), strict=True):
             hotels.head(rows).to_csv(file, index=False)
         for command in (
+            "--help",
             "describe {0}",
             "fit {0} --out {0}.fit",
             "show {0}.fit scores --csv",
@@ -82,6 +86,27 @@ def features(folder):
                     made[name][feature] = call(made[name], file)
                 row[f"{name}, s"] = round(time.perf_counter() - began, 2)
             yield row
+
+
+def predictions(folder):
+    """A million pairs of the hotels' users and items, at random, a tenth of the users new."""
+    corpus, rng = pp.Corpus.from_frame(pp.read_reviews(folder / "hotels.parquet")), np.random.default_rng(0)
+    ids = {"user": corpus.users, "item": corpus.items}
+    pairs = pd.DataFrame({side: known[rng.integers(len(known), size=10**6)] for side, known in ids.items()})
+    pairs.loc[::10, "user"] = "new"
+    with tempfile.TemporaryDirectory() as scratch:
+        pairs.to_csv(f"{scratch}/pairs.csv", index=False)
+        for model in "spar", "par", "hft":
+            fit, seconds = pp.fit(getattr(pp.models, model), corpus, progress=False), []
+            for _ in range(2):
+                began = time.perf_counter()
+                fit.predict(pairs)
+                seconds.append(round(time.perf_counter() - began, 2))
+            fit.save(f"{scratch}/a.fit")
+            command = [
+                run([*OURS, "predict", f"{scratch}/a.fit", f"{scratch}/pairs.csv", "--csv"], scratch) for _ in "ab"
+            ]
+            yield {"model": model, "first call, s": seconds[0], "second, s": seconds[1], "command, s": command[1][0]}
 
 
 def demo(_):

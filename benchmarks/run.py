@@ -12,12 +12,23 @@ import accuracy
 import aspects
 import commands
 import comparatives
+import kernels
 import methods
+import peers
 import relations
+import scale
 import steps
 
 OF_REVIEWS = {
-    "kernel": steps.kernel,
+    "kernel": kernels.against_jax,
+    "c": kernels.against_c,
+    "lda": peers.lda,
+    "cornac": peers.hft,
+    "enumeration": peers.enumeration,
+    "tenfold": scale.tenfold,
+    "streamed": scale.streamed,
+    "minibatches": scale.minibatches,
+    "predictions": commands.predictions,
     "edits": steps.edits,
     "rmse": accuracy.rmse,
     "recovery": accuracy.recovery,

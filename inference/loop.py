@@ -14,6 +14,7 @@ import numpy as np
 from tqdm import tqdm
 
 from par_ppl import checkpoints
+from par_ppl.sharding import of_each_process
 
 type Status = Literal["converged", "step limit", "interrupted", "chains disagree"]
 
@@ -84,7 +85,7 @@ def run[State](
             unrest.append(math.inf if to_end else info.unrest)
             if is_calm(unrest) or steps[-1] == max_steps:
                 status = "converged" if is_calm(unrest) or to_end else "step limit"
-            stop = interrupted.is_set()
+            stop = any(of_each_process(interrupted.is_set())) if checkpoint.joint else interrupted.is_set()
             if checkpoint.wants(ended=bool(status) or stop):
                 checkpoint.keep(record | {"status": status, "state": snapshot(state)}, interrupted=stop)
             if stop and not is_calm(unrest):

@@ -10,7 +10,7 @@ import optax
 from jax import Array
 
 from par_ppl.compiling import compiled
-from par_ppl.data import Data
+from par_ppl.data import Data, on_device
 from par_ppl.errors import ModelError
 from par_ppl.inference import loop
 from par_ppl.inference.coupled import coupled_sites, damping
@@ -189,7 +189,7 @@ def optimise(
     must also be under `tolerance` for each review. The sites in `given` start there.
     `meanwhile` is called with the start, while the steps are being compiled.
     """
-    data = jax.device_put(data)
+    data = on_device(data)
     n_reviews, n_observations = observations(program, data)
 
     def advance(carried: tuple[State, Scales, float], steps: int) -> tuple[tuple[State, Scales, float], loop.Info]:

@@ -16,7 +16,7 @@ import optax
 from jax import Array
 
 from par_ppl.compiling import compiled
-from par_ppl.data import Data
+from par_ppl.data import Data, on_device
 from par_ppl.inference import coordinates, dirichlet, loop
 from par_ppl.inference.coordinates import Frame
 from par_ppl.inference.guides import Guide
@@ -64,7 +64,7 @@ def optimise(
     guide: Guide | None = None,
 ) -> tuple[Posterior, loop.Run]:
     """Step at full rate until the ELBO all but stops rising; then slow to a stop."""
-    data = jax.device_put(data)
+    data = on_device(data)
     own = [name for name in program.latent if not (guide and name in guide.sites)]
     frame = jax.device_put(coordinates.with_answers(program, joint_frame(program, laplace, own, data), laplace, data))
     concentrations = {n: f.shares * f.total for n, f in laplace.items() if n in own and isinstance(f, Dirichlet)}

@@ -34,8 +34,8 @@ def fit_in_batches(problem: Problem, stream: Stream, settings: Settings) -> tupl
     if settings.optimizer or settings.guide or problem.devices:
         raise InputError("A stream is fitted on one device, with the built guide and optimiser.")
     places = {"review": stream.batches, "user": [np.unique(problem.rows.user[each]) for each in stream.batches]}
-    sizes = {dim: padded_size(max(map(len, parts))) for dim, parts in places.items()}
-    sizes |= {dim: padded_size(size) for dim, size in stream.shelf.largest().items()}
+    sizes = {dim: padded_size(max(map(len, parts)), dim) for dim, parts in places.items()}
+    sizes |= {dim: padded_size(size, dim) for dim, size in stream.shelf.largest().items()}
     reviews_by_item = np.bincount(problem.rows.item, minlength=problem.padded.n_items).clip(1)
 
     def batch(number: int) -> Data:

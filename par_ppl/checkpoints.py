@@ -19,11 +19,14 @@ from par_ppl.executables import CODE
 from par_ppl.sharding import agree
 from par_ppl.terminal import say
 
-EVERY = 30  # seconds, or 20 times as long as a write takes
+EVERY = 30  # seconds
+PATIENCE = 20  # or this many times as long as a write takes
 
 
 @dataclass
 class Checkpoint:
+    joint: bool = False
+    """Whether all of JAX's processes are making this fit together."""
     path: Path | None = None
     loops: list[Any] = field(default_factory=list)
     """The record of each loop of the fit, in order."""
@@ -42,10 +45,11 @@ class Checkpoint:
     def keep(self, record: Any, *, interrupted: bool) -> None:
         """A short fit never writes, even at Ctrl-C."""
         self.loops[self.begun - 1], began = record, time.monotonic()
-        if self.path and jax.process_index() == 0 and (began >= self.due or (interrupted and self.path.exists())):
+        writes = not (self.joint and jax.process_index())
+        if self.path and writes and (began >= self.due or (interrupted and self.path.exists())):
             CHECKPOINT.write(self.path, lambda member: {"loops": pack(self.loops, member)})
         if began >= self.due:
-            self.due = time.monotonic() + max(EVERY, 20 * (time.monotonic() - began))
+            self.due = time.monotonic() + max(EVERY, PATIENCE * (time.monotonic() - began))
 
     def remove(self) -> None:
         if self.path:
@@ -60,19 +64,23 @@ def current() -> Checkpoint:
 
 
 @contextmanager
-def keeping(folder: str | os.PathLike[str] | None, identity: Any, progress: bool) -> Iterator[Checkpoint]:
+def keeping(
+    folder: str | os.PathLike[str] | None, identity: Any, *, joint: bool, progress: bool
+) -> Iterator[Checkpoint]:
     """The file is named by `identity`, a pytree of all that bears on the fit. So no other fit can take it up."""
-    checkpoint = Checkpoint()
+    if joint and not agree((digest(identity), folder is None)):
+        raise InputError("Every process must have the same reviews, model and options, and the same par-ppl.")
+    checkpoint = Checkpoint(joint)
     if folder is not None:
         path = Path(folder).expanduser() / f"par-ppl-{digest(identity)}{CHECKPOINT.suffix}"
         CHECKPOINT.check_destination(path)
-        checkpoint = Checkpoint(path, due=time.monotonic() + EVERY)
+        checkpoint = Checkpoint(joint, path, due=time.monotonic() + EVERY)
         if path.exists():
             with CHECKPOINT.reading(path) as (header, member):
                 checkpoint.loops = unpack(header["loops"], member)
             if progress:
                 say(f"Going on from {path}.")
-        if not agree([len(loop["steps"]) if loop else 0 for loop in checkpoint.loops]):
+        if joint and not agree([len(loop["steps"]) if loop else 0 for loop in checkpoint.loops]):
             raise InputError("The processes see different checkpoints. Keep them in a folder that all hosts share.")
     token = _current.set(checkpoint)
     try:

@@ -12,7 +12,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-from par_ppl.contract import TABLES
+from par_ppl.contract import MODELS, TABLES
 from par_ppl.errors import ConvergenceWarning, InputError, ModelError
 from par_ppl.settings import METHODS, Settings
 from par_ppl.tagging import DEFAULT_TAGGERS, TAGGERS
@@ -213,7 +213,7 @@ def _add_fitting(parser: argparse.ArgumentParser, count: Callable[[str], Any], c
     parser.add_argument("--kernel", choices=["numba", "xla"], help="default: the faster on the device")
     _add_running(parser)
     model = parser.add_argument_group("the model")
-    model.add_argument("--model", default="spar", help=f"spar (default), par, hft, lda, maxent or {OWN_MODEL}")
+    model.add_argument("--model", help=f"{', '.join(MODELS)} or {OWN_MODEL}; default: spar, or par for a stream")
     for name, letter, users in (
         ("properties", "P", "spar and par"),
         ("aspects", "A", "spar and par"),

@@ -16,7 +16,7 @@ import pandas as pd
 import par_ppl as pp
 from par_ppl import columns, display
 from par_ppl.archives import FIT
-from par_ppl.contract import TABLES, TOPIC_DIMS
+from par_ppl.contract import MODELS, TABLES, TOPIC_DIMS
 from par_ppl.corpus import usable_rows
 from par_ppl.errors import InputError
 from par_ppl.reading import read_table
@@ -75,6 +75,11 @@ def fit(options: Namespace) -> int:
         options.checkpoints = options.checkpoints or Path(options.out).expanduser().parent
     if options.start:
         options.start = _load(options.start)
+        if not (options.model or options.start.built_in):
+            raise InputError(f"The fit to start from is of your own model, {options.start.model_name}. Give --model.")
+        options.model = options.model or options.start.model_name
+    if options.batch_size is not None:
+        options.model = options.model or "par"  # SPAR's scores need the sentences
     _join_processes(options)
     model, corpus, arguments = _to_fit(options)
     result = pp.fit(model, corpus, options.method, **arguments)
@@ -106,6 +111,7 @@ def search(options: Namespace) -> None:
 
 
 def _to_fit(options: Namespace) -> tuple[Callable[..., Any], "pp.Corpus", dict[str, Any]]:
+    options.model = options.model or "spar"
     text = {name: getattr(options, name) for name in ("language", "tagger", "preset")}
     text |= {name: read_word_list(path) for name in ("dictionary", "stop_words") if (path := getattr(options, name))}
     text["built_in_stop_words"] = not options.no_built_in_stop_words
@@ -117,6 +123,8 @@ def _to_fit(options: Namespace) -> tuple[Callable[..., Any], "pp.Corpus", dict[s
         text["dictionary"] = [*text.get("dictionary", ()), *phrases]
     with ThreadPoolExecutor(1) as pool:  # JAX is imported meanwhile
         found = pool.submit(_model_and_arguments, options)
+        if options.model not in MODELS or options.option:  # a mistake is told before the reading, not after it
+            found.result()
         corpus = _corpus(options, text)
     say(str(corpus))
     return found.result()[0], corpus, found.result()[1]

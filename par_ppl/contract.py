@@ -1,5 +1,6 @@
 """The names that results look for in a model. Every other name is the model's own business."""
 
+MODELS = ("spar", "par", "hft", "lda", "maxent")
 RATING = "rating"
 ITEM_SCORES = "item_scores"
 TOPICS_SUFFIX = "_words"  # `aspect_words` holds the topics of the kind "aspect"

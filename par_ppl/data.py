@@ -144,11 +144,17 @@ class Data:
         return weights[dim] if dim in weights else jax.numpy.arange(self.sizes[dim]) < self.real_sizes[dim]
 
 
-def padded_size(size: int) -> int:
-    """A power of two up to 2,048; then four sizes to each doubling; and from 16,384, where padding costs, 16."""
+def padded_size(size: int, dim: str) -> int:
+    """A power of two up to 2,048; then four sizes to each doubling; and 16 once the padding would cost."""
     power = 1 << max(size - 1, 63).bit_length()
-    step = power if power <= 2048 else power // 8 if power <= 16384 else power // 32
+    costly = 2**14 if dim in PADDED else 2**24  # the kernel skips spare tokens and sentences
+    step = power if power <= 2048 else power // 8 if power <= costly else power // 32
     return max(-(-size // step), 1) * step
+
+
+def on_device(data: Data) -> Data:
+    """Data that is split across hosts cannot be put again."""
+    return data if isinstance(data.user, jax.Array) else jax.device_put(data)
 
 
 def build(
@@ -166,7 +172,7 @@ def build(
     """
     real = encoding.sizes | {"review": len(rows), "token": int(rows.counts.data.sum(dtype=np.int64))}
     real["sentence"] = len(rows.sentences.sentence_offsets) - 1 if rows.sentences else 0
-    size = {dim: padded_size(n) for dim, n in real.items()} | {dim: max(n, 1) for dim, n in (sizes or {}).items()}
+    size = {dim: padded_size(n, dim) for dim, n in real.items()} | {dim: max(n, 1) for dim, n in (sizes or {}).items()}
 
     family, families = encoding.families
 
@@ -215,7 +221,7 @@ def merge_words(data: Data, counts: csr_array, by: str) -> Data:
     _, first, group = np.unique(getattr(data, by)[:n], return_index=True, return_inverse=True)
     merged = csr_array((np.ones(n, np.float32), (first[group], np.arange(n))), (n, n)) @ counts
     merged.sort_indices()
-    return replace(data, words=_bag(merged, data.n_reviews, padded_size(merged.nnz), data.words.lowering))
+    return replace(data, words=_bag(merged, data.n_reviews, padded_size(merged.nnz, "token"), data.words.lowering))
 
 
 def _to_width(table: np.ndarray, width: int) -> Any:

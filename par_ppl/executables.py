@@ -4,6 +4,7 @@ JAX's is looked up by the traced program, and tracing takes longer than a small 
 could change what is traced, so they need no tracing. Like JAX's, they are code: the folder must be one's own.
 """
 
+import copyreg
 import hashlib
 import os
 import pickle
@@ -29,6 +30,14 @@ def _code() -> str:
 
 CODE = _code()
 """Stands for the code that a result comes from. It is taken on import, before a file can be edited."""
+
+
+def _automatic_layout() -> Any:
+    return getattr(jax.typeof(0.0), "layout", None)
+
+
+# JAX knows it by identity. With a copy, what a loaded function returns would be of no type that JAX can differentiate.
+copyreg.pickle(type(_automatic_layout()), lambda _: (_automatic_layout, ()))
 
 
 def path_of(name: str, device: Any) -> Path | None:

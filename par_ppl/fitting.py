@@ -13,7 +13,7 @@ import optax
 from par_ppl import methods, models
 from par_ppl.anchors import anchored
 from par_ppl.batches import rows_of
-from par_ppl.checkpoints import digest, keeping
+from par_ppl.checkpoints import keeping
 from par_ppl.continuing import started_from, with_names_of, with_topics_of
 from par_ppl.corpus import Corpus
 from par_ppl.data import padded_size
@@ -28,7 +28,6 @@ from par_ppl.problem import Problem
 from par_ppl.program import Model, Program
 from par_ppl.results import Fit
 from par_ppl.settings import TOLERANCE, Settings
-from par_ppl.sharding import agree
 from par_ppl.storage import NOT_SAVED
 from par_ppl.streaming import Stream
 
@@ -122,9 +121,7 @@ def fit(
         raise InputError("A fit with your own optimizer or guide cannot be recognised again, so it has no checkpoints.")
     identity = [problem.program, problem.padded, problem.start, method, seed, settings.changed(), len(problem.devices)]
     identity += [problem.stream.shelf.checksum, problem.stream.batches] if problem.stream else []
-    if problem.devices and not agree(digest(identity)):
-        raise InputError("Every process must be given the same reviews, model and options, and the same par-ppl.")
-    with keeping(checkpoints, identity, progress) as checkpoint:
+    with keeping(checkpoints, identity, joint=bool(problem.devices), progress=progress) as checkpoint:
         result = solve(model, problem, method, settings, corpus.notes)
     if start is not None:
         result = with_names_of(start, result)
@@ -165,7 +162,7 @@ def pose(
     if isinstance(corpus, Stream):
         problem = replace(problem, encoding=(encoding := replace(encoding, streamed=True)), stream=corpus)
     if settings.device == "all" and len(devices := jax.devices(device.platform)) > 1:
-        each = -(-padded_size(len(rows)) // len(devices))
+        each = -(-padded_size(len(rows), "review") // len(devices))
         problem = replace(problem, devices=devices, sizes={"review": each * len(devices)})
     if start is None or "anchors" not in start.encoding.word_priors:
         sample = rows_of(problem.stream, encoding, rows, 0) if problem.stream else rows

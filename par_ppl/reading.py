@@ -62,6 +62,7 @@ def read_blocks(
     size: int | None = None,
 ) -> Iterator[pd.DataFrame]:
     """As `read_table`, `size` rows at a time. Where only text is wanted, a .txt file has one on each line."""
+    done = 0
     try:
         with _opened(os.fspath(source)) as (file, suffix):
             frames = _parse(file, suffix, named, encoding, size)
@@ -69,6 +70,7 @@ def read_blocks(
                 raise InputError("It has no rows.")
             for frame in itertools.chain([first], frames):
                 yield columns.standardise(frame, named, required, roles=named)
+                done += len(frame)
         return
     except UnicodeError as error:
         problem = f"It is not {encoding} text ({error}). Give its --encoding, such as cp1252, cp949 or utf-16."
@@ -76,7 +78,10 @@ def read_blocks(
         problem = f"{error.strerror or error}."
     except (InputError, EOFError, LookupError, zlib.error, pa.ArrowException) as error:
         problem = str(error)
-    raise InputError(f"Cannot read {source}. {problem}")
+    raise InputError(
+        f"Cannot read {source}. {problem}"
+        + (f" Rows count from row {done + 1:,}." if done and "data row" in problem else "")
+    )
 
 
 @contextmanager
@@ -123,7 +128,8 @@ def _has_tabbed_header(line: str) -> bool:
 
 def _parse_parquet(file: Any, size: int | None) -> Iterator[pd.DataFrame]:
     if size:
-        yield from (batch.to_pandas(ignore_metadata=True) for batch in pq.ParquetFile(file).iter_batches(size))
+        batches = pq.ParquetFile(file, pre_buffer=False).iter_batches(size)
+        yield from (batch.to_pandas(ignore_metadata=True, integer_object_nulls=True) for batch in batches)
     else:
         frame = pd.read_parquet(file, dtype_backend="numpy_nullable")
         yield frame.reset_index(drop=not any(frame.index.names))

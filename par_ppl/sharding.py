@@ -36,7 +36,7 @@ def _in_parts(bag: Bag, mesh: Mesh) -> Bag:
     cuts = np.append(0, ends[:, -1])
 
     def joined(parts: list[Any], mode: Any = "constant") -> Any:
-        size = padded_size(max(map(len, parts)))
+        size = padded_size(max(map(len, parts)), "token")
         return np.concatenate([np.pad(part, (0, size - len(part)), mode) for part in parts])
 
     sentences = None
@@ -52,8 +52,13 @@ def _in_parts(bag: Bag, mesh: Mesh) -> Bag:
 
 def agree(value: Any) -> bool:
     """Whether every process has a value with the same repr."""
+    return len(set(of_each_process(zlib.crc32(repr(value).encode())))) == 1
+
+
+def of_each_process(number: int) -> list[int]:
+    """They must all call it."""
     if jax.process_count() == 1:
-        return True
+        return [number]
     from jax.experimental.multihost_utils import process_allgather
 
-    return len(np.unique(process_allgather(np.uint32(zlib.crc32(repr(value).encode()))))) == 1
+    return process_allgather(np.uint32(number)).tolist()

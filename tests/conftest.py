@@ -3,8 +3,10 @@ import gc
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 import par_ppl as pp
 
@@ -55,8 +57,12 @@ def fitted(corpus):
 
 @pytest.fixture(scope="session")
 def varied(corpus):
-    """By SVI."""
-    return pp.fit(pp.models.par, corpus, "svi", properties=5, aspects=6, progress=False)
+    """By SVI, once for all the workers."""
+    path = Path(os.environ["JAX_COMPILATION_CACHE_DIR"], "varied.fit")
+    with FileLock(f"{path}.lock"):
+        if not path.exists():
+            pp.fit(pp.models.par, corpus, "svi", properties=5, aspects=6, progress=False).save(path)
+    return pp.load(path)
 
 
 @pytest.fixture

@@ -116,7 +116,7 @@ def test_perplexity_by_completion_against_em_by_hand():
     assert found["words"].between(6, 24).all()
     theta = np.full((len(phi), 3), 1 / 3)
     for _ in range(2000):
-        theta = 0.5 + (30 - found["words"].to_numpy()[:, None]) * theta * phi / (theta * phi).sum(1, keepdims=True)
+        theta = 0.2 + (30 - found["words"].to_numpy()[:, None]) * theta * phi / (theta * phi).sum(1, keepdims=True)
         theta /= theta.sum(1, keepdims=True)
     expected = found["words"] * np.log((theta * phi).sum(1))
     np.testing.assert_allclose(found["log_probability"], expected, rtol=5e-3)

@@ -9,10 +9,12 @@ ROOT = Path(__file__).parent.parent
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{x}.md" for x in ("scorecards", "reference", "writing-models", "diagnostics"))]
+    "page",
+    ["README.md", *(f"docs/{x}.md" for x in ("scorecards", "reference", "writing-models", "diagnostics", "scale"))],
 )
 def test_the_python_in_the_docs_runs(page, restaurants, corpus, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     restaurants.reviews.to_csv("reviews.csv", index=False)
     names = {"pp": pp, "corpus": corpus}
     for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL):

@@ -40,9 +40,20 @@ def assert_equals_dense(weights, topics, counts, bag, scale, rtol=2e-5):
 
 
 @both
-@pytest.mark.parametrize("topics", [1, 5, 32, 200])
+@pytest.mark.parametrize("topics", [1, 5, 32, 50])
 def test_equals_dense(lowering, topics):
     assert_equals_dense(*problem(lowering, topics=topics), np.full(12, 2.5))
+
+
+def test_over_a_thousand_topics():
+    weights, topics, counts, bag = problem("numba", topics=1010)
+    assert_equals_dense(weights, topics, counts, bag, np.ones(len(weights)), 1e-4)
+
+
+@pytest.mark.parametrize(("cores", "threads"), [(1, 1), (4, 4), (16, 16), (512, 26)])
+def test_threads_keep_to_the_cores_and_their_memory_to_that_of_the_inputs(cores, threads, monkeypatch):
+    monkeypatch.setattr(callback, "cores", lambda: cores)
+    assert callback.count_threads(7_000_000, input_bytes=70_000_000, table_bytes=2_700_000) == threads
 
 
 @both

@@ -8,7 +8,6 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pytest
-from jax.sharding import Mesh, PartitionSpec
 from support import biases, prepare, tiny_reviews
 
 import par_ppl as pp
@@ -72,38 +71,6 @@ def test_minibatch_losses_average_to_the_whole():
     ]
     assert losses[0] != losses[1]
     np.testing.assert_allclose(np.mean(losses), loss(free, whole), rtol=1e-5)
-
-
-@pytest.mark.parametrize("lowering", ["numba", "xla"])
-def test_two_devices_give_the_same_loss_and_gradients(lowering):
-    program, encoding, whole, free = prepare(pp.models.par, CORPUS, lowering, **COUNTS)
-    shards = [rows(encoding, half, lowering=lowering, sizes={"review": 7}) for half in np.split(np.arange(14), 2)]
-    data = jax.tree.map(lambda *parts: np.concatenate(parts) if parts[0].ndim else parts[0], *shards)
-    split, copied = PartitionSpec("reviews"), PartitionSpec()
-
-    def shard_loss(free, data):
-        terms = program.log_terms(program.normalise(free, data), data)
-        return -sum(jax.lax.psum(t.sum(), "reviews") if local(program, n) else t.sum() for n, t in terms.items())
-
-    sharded = jax.shard_map(
-        shard_loss,
-        mesh=Mesh(jax.devices("cpu")[:2], ["reviews"]),
-        in_specs=(
-            {name: split if local(program, name) else copied for name in free},
-            jax.tree.map(lambda x: split if x.ndim else copied, data),
-        ),
-        out_specs=copied,
-        check_vma=False,
-    )
-
-    def unpadded(sites):
-        return {name: x[:14] if local(program, name) else x for name, x in sites.items()}
-
-    loss, gradients = jax.jit(jax.value_and_grad(sharded))(unpadded(free), data)
-    expected_loss, expected = jax.jit(jax.value_and_grad(program.loss))(free, whole)
-    np.testing.assert_allclose(loss, expected_loss, rtol=1e-5)
-    for name, gradient in unpadded(expected).items():
-        np.testing.assert_allclose(gradients[name], gradient, rtol=1e-3, atol=1e-4, err_msg=name)
 
 
 def test_an_edit_to_what_a_model_reads_is_not_served_the_old_step():

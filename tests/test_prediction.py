@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
@@ -6,6 +7,7 @@ import pytest
 from support import biases, crossed_ratings
 
 import par_ppl as pp
+from par_ppl import prediction
 from par_ppl.tables import Z
 
 
@@ -86,3 +88,21 @@ def test_a_category_is_labelled_and_an_unseen_one_gets_the_prior():
     np.testing.assert_allclose(found["prediction"], [1, 3, 5], atol=0.02)
     with pytest.raises(pp.InputError, match="No column is called 'style'"):
         fit.predict([(1, 1)])
+
+
+def bent(data):
+    with numpyro.plate("item", data.n_items):
+        level = numpyro.sample("level", dist.Normal(0, 2))
+    with numpyro.plate("review", data.n_reviews):
+        numpyro.sample("rating", dist.Normal(1 + 4 * jax.nn.sigmoid(level[data.item])), obs=data.rating)
+
+
+@pytest.mark.parametrize("linear", [True, False])
+def test_many_pairs_get_what_few_would(linear, fitted, monkeypatch):
+    fit = fitted if linear else pp.fit(bent, crossed_ratings(200, 40, 20), progress=False)
+    ids, rng = fit.encoding.labels, np.random.default_rng(0)
+    pairs = pd.DataFrame({side: rng.choice([*ids[side], "new"], 70_000) for side in ("user", "item")})
+    few, real, sizes = fit.predict(pairs[::20]), prediction.forecast, []
+    monkeypatch.setattr(prediction, "forecast", lambda *given: sizes.append(len(given[2])) or real(*given))
+    pd.testing.assert_frame_equal(fit.predict(pairs)[::20], few, atol=1e-4)
+    assert sum(sizes) < 3000  # a sample, and each other pair once
