@@ -67,7 +67,7 @@ class Task:
                 self.perplexity(topics[:, np.argsort(list(map(int, model.used_vocabs)))], model.alpha),
             )
 
-    def gensim(self, passes=5):
+    def gensim(self, passes=10):
         from gensim.matutils import Sparse2Corpus
         from gensim.models import LdaModel
 
@@ -75,7 +75,7 @@ class Task:
         model, seconds = timed(LdaModel, documents, TOPICS, passes=passes, alpha="auto", eval_every=0, random_state=0)
         return passes, seconds, self.perplexity(model.get_topics(), model.alpha)
 
-    def scikit_learn(self, passes=10):
+    def scikit_learn(self, passes=20):
         from sklearn.decomposition import LatentDirichletAllocation
 
         model = LatentDirichletAllocation(TOPICS, doc_topic_prior=0.2, max_iter=passes, n_jobs=-1, random_state=0)
@@ -89,7 +89,7 @@ def lda(folder):
         theirs = list(task.tomotopy())
         task.ours(5)
         whole, goal = task.ours(), CLOSE * theirs[-1][2]
-        ours = (task.ours(steps) for steps in range(20, whole[0], 20))
+        ours = (task.ours(steps) for steps in range(40, whole[0], 40))
         rows = {
             "tomotopy": theirs[-1],
             "tomotopy, until within 1.5%": next(row for row in theirs if row[2] <= goal),
@@ -98,7 +98,7 @@ def lda(folder):
             if whole[2] <= goal
             else None,
         }
-        rows |= {"gensim": task.gensim(), "scikit-learn": task.scikit_learn()} if name == "hotels" else {}
+        rows |= {"gensim": task.gensim(), "scikit-learn": task.scikit_learn()} if name == "yelp" else {}
         for how, row in rows.items():
             cells = ("never", "", "") if row is None else (row[0], round(row[1], 1), round(row[2]))
             yield {"corpus": name, "how": how} | dict(zip(("steps", "s", "perplexity"), cells, strict=True))
@@ -125,7 +125,7 @@ def hft(folder):
 
 
 def enumeration(folder):
-    """A step of LDA with z in a plate over tokens, summed out by numpyro and funsor, on the first few hotels' reviews."""
+    """A step of LDA with z in a plate over tokens, summed out by numpyro, on 300 of the hotels' reviews."""
     corpus = pp.Corpus.from_frame(splits(folder, "hotels")[0][:300])
     review, words = np.repeat(np.arange(len(corpus)), corpus.tokens.lengths), corpus.tokens.words
 

@@ -55,18 +55,11 @@ def tenfold(_):
 def streamed(_):
     """The whole command."""
     with tempfile.TemporaryDirectory() as scratch:
-        for reviews in 900_000, 5_000_000:
-            simulated.write(file := f"{scratch}/reviews.parquet", reviews)
-            options = ["--model", "par", "--properties", "10", "--aspects", "20", "--batch-size", "65536"]
-            seconds, peak = run([*OURS, "fit", file, "--out", f"{file}.fit", *options], scratch)
-            fit = pp.load(f"{file}.fit")
-            yield {
-                "reviews": reviews,
-                "words": fit.encoding.n_tokens,
-                fit.status: fit.steps[-1],
-                "s": seconds,
-                "peak GB": peak,
-            }
+        simulated.write(file := f"{scratch}/reviews.parquet", 5_000_000)
+        options = ["--properties", 10, "--aspects", 20, "--batch-size", 65536]
+        seconds, peak = run([*OURS, "fit", file, "--out", f"{file}.fit", *options], scratch)
+        fit = pp.load(f"{file}.fit")
+        yield {"words": fit.encoding.n_tokens, fit.status: fit.steps[-1], "s": seconds, "peak GB": peak}
 
 
 def minibatches(folder):

@@ -78,10 +78,8 @@ def read_blocks(
         problem = f"{error.strerror or error}."
     except (InputError, EOFError, LookupError, zlib.error, pa.ArrowException) as error:
         problem = str(error)
-    raise InputError(
-        f"Cannot read {source}. {problem}"
-        + (f" Rows count from row {done + 1:,}." if done and "data row" in problem else "")
-    )
+    problem += f" Data rows count from the file's row {done + 1:,}." if done and "data row" in problem else ""
+    raise InputError(f"Cannot read {source}. {problem}")
 
 
 @contextmanager
