@@ -6,15 +6,19 @@ of a stored vector for each word. Here a word's own part is estimated from the c
 """
 
 import jax.numpy as jnp
+from jax import Array
 
 from par_ppl.data import INDEPENDENT, Data
 from par_ppl.program import Free, Program
 from par_ppl.sites import Message, base_of
 
 OWN = 0.5  # of a large count. It is what exp(digamma(n)) takes from n
+# A prior that is not sparse already blurs the shares. Without these limits, weak topics become copies of the corpus.
+WITH_PRIOR = 0.75  # the most that the own part and the prior's concentration come to together
+FROM_STEP = 30  # where that lowers the own part, it also waits for the topics to form
 
 
-def own_parts_out(program: Program, free: Free, totals: Free, data: Data) -> Free:
+def own_parts_out(program: Program, free: Free, totals: Free, steps: Array, data: Data) -> Free:
     """For each Dirichlet site of shares, the factors by which they change when a word's own part is taken out.
 
     That is all of a small count, which one word made, and levels off at `OWN`.
@@ -28,8 +32,10 @@ def own_parts_out(program: Program, free: Free, totals: Free, data: Data) -> Fre
     for name in totals:
         if program.sites[name].rows in INDEPENDENT and program.sites[name].family == "Dirichlet":
             whole = totals[name] * jnp.exp(free[name]) + 1e-30
-            count = jnp.maximum(whole - base_of(sites[name]["fn"]).concentration, 0) / OWN
-            own = OWN * (1 - 1 / (1 + count + count**2 / 2))
+            prior = base_of(sites[name]["fn"]).concentration
+            most = jnp.clip(WITH_PRIOR - prior, 0, OWN) * ((steps >= FROM_STEP) | (prior + OWN <= WITH_PRIOR))
+            count = jnp.maximum(whole - prior, 0) / jnp.maximum(most, 0.01)
+            own = most * (1 - 1 / (1 + count + count**2 / 2))
             left = (1 - own / whole) / (1 - own.sum(-1, keepdims=True) / (totals[name] + 1e-30))
             found[name] = jnp.maximum(left, 1e-6)
     return found

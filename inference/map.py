@@ -15,7 +15,7 @@ from par_ppl.errors import ModelError
 from par_ppl.inference import loop
 from par_ppl.inference.coupled import coupled_sites, damping
 from par_ppl.inference.empirical_bayes import assess_scales
-from par_ppl.inference.leave_one_out import log_terms, own_parts_out
+from par_ppl.inference.leave_one_out import FROM_STEP, log_terms, own_parts_out
 from par_ppl.inference.natural_gradient import natural_gradient
 from par_ppl.inference.secant import secant
 from par_ppl.inference.sums import finite_sums, observations, partial_sums
@@ -123,7 +123,7 @@ def step(program: Program, optimizer: Any, state: State, scales: Free, data: Dat
     The optimiser works in units of each site's prior scale, so that it need not know the rating scale.
     """
     free, scales = program.normalise(state.free, data), program.normalise(scales, data)
-    moves = own_parts_out(program, free | scales, state.totals, data)
+    moves = own_parts_out(program, free | scales, state.totals, state.steps, data)
 
     def log_density(free: Free) -> tuple[Array, tuple[Free, Free]]:
         terms, sites = log_terms(program, free | scales, moves, data)
@@ -212,7 +212,7 @@ def optimise(
 
     state, scales = init(program, optimizer, first := start(program, data, seed) | dict(given or {}))
     if given and set(given) >= set(program.word_parents):
-        state = state._replace(steps=state.steps + WARM_UP)
+        state = state._replace(steps=state.steps + max(WARM_UP, FROM_STEP))
     take_steps.ahead(program, optimizer, state, scales.free, data, 1)
     step_scales.ahead(program, state, scales, data)
     meanwhile(state.free | scales.free)

@@ -108,7 +108,7 @@ def _update(program: Program, shared: Shared, own: mode.State, scales: Free, dat
     An item goes further the more of its reviews the batch has, and stays where it has none.
     """
     free = program.normalise(shared.free | own.free | scales, data)
-    moves = own_parts_out(program, free, shared.totals | own.totals, data)
+    moves = own_parts_out(program, free, shared.totals | own.totals, own.steps, data)
 
     def density(moved: Free) -> tuple[Array, Free]:
         return total(terms := log_terms(program, free | moved, moves, data)[0]), terms

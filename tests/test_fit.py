@@ -61,16 +61,16 @@ def test_the_optimizer_given_is_the_one_used():
 
 def test_the_natural_gradient_step_is_em():
     """With each word's own part taken out of its review's shares."""
-    program, _, data, free = prepare(pp.models.lda, TINY, topics=3, alpha=0.5, beta=0.1)
+    program, _, data, free = prepare(pp.models.lda, TINY, topics=3, alpha=0.25, beta=0.1)
     counts = TINY.counts.toarray()
     theta, phi = (np.asarray(jax.nn.softmax(x)) for x in (free["review_topics"][:14], free["topic_words"][:, :9]))
     optimizer = natural_gradient(momentum=0)
     state, scales = map_inference.init(program, optimizer, free)
     for _ in range(5):
-        doubled = 2 * np.maximum(theta - 0.5, 0)
+        doubled = 2 * np.maximum(theta - 0.25, 0)
         left = theta - (1 - 1 / (1 + doubled + doubled**2 / 2)) / 2
         ratio = counts / (left @ phi)
-        theta, phi = left * (ratio @ phi.T) + 0.5, phi * (left.T @ ratio) + 0.1
+        theta, phi = left * (ratio @ phi.T) + 0.25, phi * (left.T @ ratio) + 0.1
         phi /= phi.sum(1, keepdims=True)
         state, _ = map_inference.take_steps(program, optimizer, state, scales.free, data, 1)
         np.testing.assert_allclose(jax.nn.softmax(state.free["topic_words"][:, :9]), phi, rtol=1e-3)
