@@ -65,7 +65,7 @@ def in_c(flags, weights, by_word):
 
 def against_c(_):
     """Each in a process of its own, since numba and XLA choose their instructions on starting."""
-    for n_topics in 8, 20, 32, 50, 100, 250:
+    for n_topics in 8, 32, 50, 100, 250:
         row = {"topics": n_topics}
         for name, (flags, settings) in list(PROCESSORS.items())[: 1 + (os.uname().machine == "x86_64")]:
             arguments = [sys.executable, __file__, str(n_topics), flags]

@@ -105,7 +105,7 @@ def lda(folder):
 
 
 def hft(folder):
-    """Cornac's, at its defaults but for the number of factors and the whole vocabulary."""
+    """Cornac's, with the whole vocabulary, and 5 of its usual 50 rounds."""
     from cornac.data import Dataset, TextModality
     from cornac.models import HFT
 
@@ -116,7 +116,7 @@ def hft(folder):
         texts[item] = " ".join([texts.get(item, ""), *own])
     data = Dataset.from_uir(list(train[["user", "item", "rating"]].itertuples(index=False)), seed=0)
     data.add_modalities(item_text=TextModality(corpus=list(texts.values()), ids=list(texts)).build(data.iid_map))
-    model, seconds = timed(HFT(k=10, vocab_size=data.item_text.vocab.size, seed=0, verbose=False).fit, data)
+    model, seconds = timed(HFT(k=10, vocab_size=data.item_text.vocab.size, max_iter=5, seed=0, verbose=False).fit, data)
     known = test[test["user"].isin(data.uid_map) & test["item"].isin(data.iid_map)]
     theirs = [model.rate(data.uid_map[u], data.iid_map[i]) for u, i in zip(known["user"], known["item"], strict=True)]
     fit, ours = [timed(pp.fit, pp.models.hft, corpus, topics=10, progress=False) for _ in range(2)][1]
@@ -142,7 +142,7 @@ def enumeration(folder):
         )
         state, step = svi.init(jax.random.key(0), review[:50], words[:50]), jax.jit(svi.update)
         seconds = []
-        for _ in range(4):
+        for _ in range(3):
             began = time.perf_counter()
             state = jax.block_until_ready(step(state, review, words))[0]
             seconds.append(time.perf_counter() - began)

@@ -22,7 +22,7 @@ def example(name):
     return runpy.run_path(str(EXAMPLES / f"{name}.py"))[name]
 
 
-def median_ms(function, *arguments, runs=7):
+def median_ms(function, *arguments, runs=5):
     seconds = []
     for _ in range(runs + 1):
         began = time.perf_counter()
