@@ -27,7 +27,7 @@ def polarity(data: Data, *, properties: int | None = None, aspects: int | None =
     noise_scale = scale("noise", dist.HalfNormal(unit))
     item_scale, user_scale = (scale(name, dist.HalfNormal(unit / 2)) for name in ("item", "user"))
     # Unbounded, these scales grow until a reviewer's words explain that one rating, and predict no other.
-    bound = unit * (2 + data.returning) / 6
+    bound = unit * (2 + data.returning) / 6  # tighter where few users have a second review
     strength = dist.Normal(jnp.zeros(A), scale("strength", dist.Uniform(0, bound))).to_event(1)
     taste = dist.Normal(jnp.zeros(P), scale("taste", dist.Uniform(0, unit / 2))).to_event(1)
 

@@ -49,7 +49,8 @@ def test_the_tree_has_every_group_and_the_users_labels(tree, varied, corpus):
     assert "aspect_share" in varied.to_arviz("aspect_share", draws=200).posterior
     for site in "item_scores", "aspect_words", "strength_scale":
         table, draws = varied.table(site), tree.posterior[site].values[0].reshape(200, -1)
-        assert ((table["low"].values < draws) & (draws < table["high"].values)).mean() == pytest.approx(0.9, abs=0.05)
+        inside = (table["low"].values < draws) & (draws < table["high"].values)
+        assert inside.mean() == pytest.approx(0.9, abs=0.05 if len(table) > 1 else 0.085)  # 4 sd of one share
 
 
 def test_the_log_likelihood_is_pointwise_and_apart(varied, corpus):
