@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 from par_ppl import columns
 from par_ppl.errors import InputError
+from par_ppl.matrices import Vocabulary, tokens_from_counts
 from par_ppl.reader import Reader, tidy_entries
 from par_ppl.text import PAUSE, Tokens
 
@@ -37,6 +38,8 @@ class Corpus:
     """What was dropped or changed, and how often."""
     uncut: Tokens | None = None
     """`tokens` with the pauses, the stop words and the rare words, which bear on sentiment."""
+    ordered: bool = True
+    """Whether `tokens` are in their sentences, as mere counts are not."""
 
     @classmethod
     def from_frame(
@@ -98,23 +101,41 @@ class Corpus:
         return cls(reviews, tokens, reader, counted(notes), uncut)
 
     @classmethod
-    def from_tokens(cls, frame: pd.DataFrame, tokens: Iterable[Iterable[str]], *, min_reviews: int = 1) -> "Corpus":
-        """From your own words: a list of strings for each row of `frame`, taken as one sentence.
+    def from_tokens(
+        cls, frame: pd.DataFrame, tokens: Iterable[Iterable[str] | Iterable[Iterable[str]]], *, min_reviews: int = 1
+    ) -> "Corpus":
+        """From your own words: for each row of `frame`, a list of strings, which is one sentence, or a list of those.
 
         Every row is kept, and every word that is in `min_reviews` rows. `frame` needs no column: a
         missing user or item is "(none)", and a missing rating is NaN. A fit of it cannot read new text.
         """
+        coded = Tokens.of(map(_as_sentences, tokens))
+        if len(coded.lengths) != len(frame):
+            raise InputError(
+                f"Give a list of words for each row: there are {len(frame):,} rows and {len(coded.lengths):,} lists."
+            )
+        return cls._given(frame, coded, min_reviews, ordered=True)
+
+    @classmethod
+    def from_counts(
+        cls, frame: pd.DataFrame, counts: Any, vocabulary: Vocabulary = None, *, min_reviews: int = 1
+    ) -> "Corpus":
+        """As `from_tokens`, from a matrix with a row for each row of `frame` and a column for each word.
+
+        It may be an array, a scipy sparse matrix, or a DataFrame whose columns are the words. `vocabulary` lists
+        the words, or maps each to its column. Counts have no sentences, so `spar` cannot fit them.
+        """
+        return cls._given(frame, tokens_from_counts(counts, vocabulary, frame.index), min_reviews, ordered=False)
+
+    @classmethod
+    def _given(cls, frame: pd.DataFrame, tokens: Tokens, min_reviews: int, ordered: bool) -> "Corpus":
+        if not len(frame):
+            raise InputError("The frame has no rows. Give one for each review.")
         absent = {"user": NO_ID, "item": NO_ID, "rating": np.nan, "text": ""}
         reviews = columns.standardise(frame)
         reviews = reviews.assign(**{role: cell for role, cell in absent.items() if role not in reviews}).fillna(absent)
-        coded = Tokens.of([words] for words in tokens)
-        if reviews.empty or len(coded.lengths) != len(reviews):
-            raise InputError(
-                f"Give one or more rows, and a list of words for each: there are {len(reviews):,} rows "
-                f"and {len(coded.lengths):,} lists."
-            )
-        coded, rare = _without_rare_words(coded, min_reviews, np.ones(len(reviews), bool))
-        return cls(reviews, coded, None, counted(rare))
+        tokens, rare = _without_rare_words(tokens, min_reviews, np.ones(len(reviews), bool))
+        return cls(reviews, tokens, None, counted(rare), ordered=ordered)
 
     @staticmethod
     def stream(source: str | os.PathLike[str], **options: Any) -> "Corpus":
@@ -164,6 +185,11 @@ class Corpus:
         sizes += f"; {self.n_tokens:,} words, {len(self.vocabulary):,} distinct"
         return "\n".join([sizes, *(f"  {count:,} {note}" for note, count in self.notes.items())])
 
+    def _repr_html_(self) -> str:
+        from par_ppl.notebook.cards import corpus_card
+
+        return corpus_card(self)
+
 
 def describe_sizes(sizes: dict[str, int]) -> str:
     review, item, user = (f"{sizes[dim]:,} {dim}{'s' * (sizes[dim] != 1)}" for dim in ("review", "item", "user"))
@@ -193,7 +219,7 @@ def read_new(texts: pd.Series, reader: Reader | None) -> Tokens:
     """Texts that a fit has not seen, read as its own were."""
     if reader is None and (texts.str.strip() != "").any():
         raise InputError(
-            "This fit was given its words by Corpus.from_tokens, so it cannot read new text. "
+            "This fit was given its words as tokens or counts, so it cannot read new text. "
             "Leave out the text column, or fit a corpus made by Corpus.from_frame."
         )
     return (reader or Reader()).read(texts)
@@ -215,6 +241,14 @@ def least_reviews(texts: Any) -> int:
 
 def rare_note(min_reviews: int) -> str:
     return f"distinct words dropped for being in under {min_reviews} reviews"
+
+
+def _as_sentences(row: Any) -> Any:
+    """What is not a list is passed on, for `Tokens.of` to refuse."""
+    if isinstance(row, str) or not isinstance(row, Iterable):
+        return [row]
+    parts = list(row)
+    return parts if any(isinstance(part, list | np.ndarray) for part in parts[:1]) else [parts]
 
 
 def _without_rare_words(tokens: Tokens, min_reviews: int, original: np.ndarray) -> tuple[Tokens, dict[str, Any]]:

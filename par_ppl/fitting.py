@@ -156,6 +156,11 @@ def pose(
         program, encoding = inspect(model, options, encoding, corpus.reviews, settings.fixed)
     if program.word_sites and corpus.vocabulary.empty:
         raise InputError("No words are left once stop words and rare words are dropped. Check the text column.")
+    if encoding.by_sentence and not corpus.ordered:
+        raise InputError(
+            f"{name_of(model)} draws a topic for each sentence, and counts have no sentences. "
+            "Fit par, hft or lda, or give the sentences to Corpus.from_tokens."
+        )
     built_in = model.__name__ if _is_built_in(model) else None
     rows = encoding.encode(corpus.reviews, corpus.counts, corpus.tokens)
     problem = Problem(program, options, encoding, rows, lowering, built_in)

@@ -40,7 +40,10 @@ class Tokens:
             for sentence in sentences:
                 if isinstance(sentence, str) or not isinstance(sentence, Iterable):
                     raise InputError(f"Row {len(text_offsets)} needs a list of words, not {sentence!r:.40}.")
-                words.extend(map(codes.__getitem__, sentence))
+                try:
+                    words.extend(map(codes.__getitem__, sentence))
+                except TypeError:
+                    raise InputError(f"Row {len(text_offsets)} has a list where a word should be.") from None
                 if len(words) > sentence_offsets[-1]:
                     sentence_offsets.append(len(words))
             text_offsets.append(len(words))

@@ -1,0 +1,1 @@
+"""A corpus and a fit outside the terminal: as HTML, in plots, in pyLDAvis and in a workbook."""

@@ -1,0 +1,38 @@
+"""What a notebook shows for a corpus, a fit and a diagnosis."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+
+from par_ppl.terminal import visible
+
+if TYPE_CHECKING:
+    from par_ppl.corpus import Corpus
+
+MOST_ROWS = 40
+SHOWN_WORDS = 10
+LANGUAGES = {"en": "English", "ko": "Korean", None: "your own words"}
+
+_templates = Environment(
+    loader=PackageLoader("par_ppl.notebook", ""), autoescape=True, finalize=lambda x: visible(str(x))
+)
+
+
+def corpus_card(corpus: "Corpus") -> str:
+    ratings = corpus.reviews["rating"].dropna()
+    commonest = pd.Series(corpus.frequency, corpus.vocabulary).nlargest(SHOWN_WORDS).index
+    rows = [
+        ("language", LANGUAGES[corpus.language]),
+        ("ratings", f"{ratings.min():g} to {ratings.max():g}, mean {ratings.mean():.2f}" if len(ratings) else "none"),
+        ("commonest words", ", ".join(commonest) or "none"),
+        *((f"{count:,}", note) for note, count in corpus.notes.items()),
+    ]
+    return _card(repr(corpus).splitlines()[0], rows)
+
+
+def _card(title: str, rows: Iterable[Iterable[str]], header: Iterable[str] = (), warning: str = "") -> str:
+    rows = list(rows)
+    shown = {"rows": rows[:MOST_ROWS], "more": max(len(rows) - MOST_ROWS, 0)}
+    return _templates.get_template("card.html").render(title=title, header=header, warning=warning, **shown)
