@@ -42,7 +42,7 @@ class Format(NamedTuple):
             return f"{place}.npy"
 
         header = json.dumps({"format": self.version} | header_of(member))
-        with _replacing(Path(path)) as file, zipfile.ZipFile(file, "w", self.compression) as archive:
+        with replacing(Path(path)) as file, zipfile.ZipFile(file, "w", self.compression) as archive:
             archive.writestr(zipfile.ZipInfo(self.header), header, zipfile.ZIP_DEFLATED, 6 if self.compression else 1)
             for number, array in enumerate(arrays):
                 with archive.open(f"{number}.npy", "w", force_zip64=True) as out:
@@ -108,7 +108,7 @@ def unpack(value: Any, member: Callable[[str], np.ndarray]) -> Any:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file beside `path` that takes its place once it is whole and on the disk."""
     path = path.expanduser().resolve()
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")

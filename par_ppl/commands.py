@@ -81,9 +81,7 @@ def fit(options: Namespace) -> int:
     if options.batch_size is not None:
         options.model = options.model or "par"  # SPAR's scores need the sentences
     _join_processes(options)
-    model, corpus, arguments = _to_fit(options)
-    result = pp.fit(model, corpus, options.method, **arguments)
-    say(str(result))
+    result = _fitted(options)
     if not options.process:
         if options.out:
             result.save(options.out)
@@ -91,6 +89,26 @@ def fit(options: Namespace) -> int:
         if result.topic_sites:
             display.print_topics(result.topics(12))
     return 130 if result.status == "interrupted" else 0
+
+
+def _fitted(options: Namespace) -> "pp.Fit":
+    model, corpus, arguments = _to_fit(options)
+    result = _recorded(pp.fit(model, corpus, options.method, **arguments), options)
+    say(str(result))
+    return result
+
+
+def _recorded(result: "pp.Fit", options: Namespace) -> "pp.Fit":
+    return replace(result, commands=[*result.commands, options.invocation])
+
+
+def analyze(options: Namespace) -> int:
+    return importlib.import_module("par_ppl.report.commands").analyze(options, lambda: _fitted(options))
+
+
+def report(options: Namespace) -> None:
+    _cache_compilation()
+    importlib.import_module("par_ppl.report.commands").report(options, _load(options.fit, options.model))
 
 
 def _join_processes(options: Namespace) -> None:
@@ -190,7 +208,7 @@ def add(options: Namespace) -> None:
     FIT.check_destination(options.out)
     _cache_compilation()
     result = _load(options.fit, options.model).fold_in(_read(options))
-    result.save(options.out)
+    _recorded(result, options).save(options.out)
     say(f"{result}\nSaved to {options.out}.")
 
 
@@ -199,7 +217,7 @@ def edit(options: Namespace) -> None:
         raise InputError("Give --rename, --hide or --unhide.")
     hide, unhide = ([name for names in given for name in names.split(",")] for given in (options.hide, options.unhide))
     result = _load(options.fit).hide(*hide).unhide(*unhide).rename(dict(options.rename))
-    result.save(options.out or options.fit)
+    _recorded(result, options).save(options.out or options.fit)
     say(f"Saved to {options.out or options.fit}. Hidden: {', '.join(result.hidden) or 'none'}.")
 
 

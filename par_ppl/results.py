@@ -59,6 +59,8 @@ class Fit(Answers):
     """For a model that draws an aspect once a sentence."""
     hidden: list[str] = field(default_factory=list)
     """The topics that the tables leave out."""
+    commands: list[str] = field(default_factory=list)
+    """Those that made it and changed it, without their folders or credentials. Python's calls are not recorded."""
 
     @property
     def converged(self) -> bool:
@@ -220,6 +222,29 @@ class Fit(Answers):
         from par_ppl.diagnosis import diagnose
 
         return diagnose(self, restarts, progress)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        language: str | None = None,
+        title: str | None = None,
+        item: object = None,
+        group_by: str | None = None,
+        restarts: int | None = None,
+        progress: bool = True,
+    ) -> None:
+        """Write one HTML file that works offline, whole or not at all. It replaces only another report.
+
+        Args:
+            language: "en" or "ko"; by default the reviews'.
+            item: Your own item, which the findings and the scorecard then open with.
+            group_by: A column that the fit kept, whose groups are then the items.
+            restarts: As for `diagnose`; by default 2, and none for a large corpus.
+        """
+        from par_ppl.report.page import Request, write_report
+
+        write_report(self, path, Request(language, title, item, group_by, restarts, progress))
 
     def to_arviz(
         self, sites: str | Iterable[str] = (), *, draws: int | None = None, restarts: int = 0, seed: int = 0

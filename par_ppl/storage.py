@@ -22,7 +22,10 @@ from par_ppl.reader import Reader
 from par_ppl.tables import Table
 from par_ppl.text import Tokens
 
-PLAIN_FIELDS = ("model_name", "built_in", "method", "seed", "status", "steps", "losses", "notes", "families", "hidden")
+PLAIN_FIELDS = (
+    *("model_name", "built_in", "method", "seed", "status", "steps", "losses"),
+    *("notes", "families", "hidden", "commands"),
+)
 TOKEN_FIELDS = ("words", "text_offsets", "sentence_offsets")
 OPINION_PARTS = {
     "attribution": Attribution,

@@ -11,7 +11,7 @@ import support
 from support import command, crossed_ratings
 
 import par_ppl as pp
-from par_ppl import cli, display
+from par_ppl import display, grammar
 
 
 def csv(*arguments):
@@ -88,7 +88,7 @@ def test_errors_are_one_line(folder, arguments, message):
 
 
 def test_options_are_read_as_python_values():
-    parsed = [cli._option(text) for text in ("paper=true", "word-weight=0.1", "documents=user")]
+    parsed = [grammar._option(text) for text in ("paper=true", "word-weight=0.1", "documents=user")]
     assert parsed == [("paper", True), ("word_weight", 0.1), ("documents", "user")]
 
 

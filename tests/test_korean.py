@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import par_ppl as pp
-from par_ppl import cli, commands, display
+from par_ppl import commands, display, grammar
 from par_ppl.local import completed, encode_new
 from par_ppl.reader import Reader
 from par_ppl.terminal import width
@@ -103,7 +103,7 @@ def test_the_command_takes_files_as_people_save_them(tmp_path, monkeypatch):
     frame("바람과 함께 사라지다를 봤는데 겉바속촉이 좋은 영화").to_csv("a.csv", index=False)
     for name, text in ("stop", "영화\r\n\r\n"), ("words", "# 제목\r\n바람과 함께 사라지다 \r\n\r\n겉바속촉\tNNG"):
         (tmp_path / name).write_bytes(unicodedata.normalize("NFD", text).encode("utf-8-sig"))
-    options = cli._parser().parse_args(["fit", "a.csv", "--stop-words", "stop", "--dictionary", "words"])
+    options = grammar.build_parser().parse_args(["fit", "a.csv", "--stop-words", "stop", "--dictionary", "words"])
     _, corpus, _ = commands._to_fit(options)
     assert words(corpus) == ["바람과_함께_사라지다 겉바속촉 좋다"]
 

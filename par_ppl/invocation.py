@@ -1,0 +1,30 @@
+"""A command as it may be shown to others: without the folders or the credentials of whoever ran it."""
+
+import re
+import shlex
+from argparse import Namespace
+from collections.abc import Sequence
+
+PLACES = ("file", "fit", "out", "keep_fit", "start", "checkpoints", "model", "aspect_words", "dictionary", "stop_words")
+URL = re.compile(r"(\w+://)(?:[^/]*@)?([^?#]*).*", re.DOTALL)
+ROOTED = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
+
+
+def shareable(arguments: Sequence[str], options: Namespace) -> str:
+    """`options` are the parsed `arguments`. They tell a path from a topic's label, which has slashes too."""
+    places = {place for name in PLACES if isinstance(place := getattr(options, name, None), str)}
+
+    def shown(argument: str) -> str:
+        if argument in places or ROOTED.match(argument) or URL.match(argument):
+            return public_name(argument)
+        name, equals, value = argument.partition("=")
+        return name + equals + shown(value) if equals else argument
+
+    return shlex.join(["par-ppl", *map(shown, arguments)])
+
+
+def public_name(place: str) -> str:
+    """A file's name alone; or a URL without its user, password or query."""
+    if url := URL.match(place):
+        return url[1] + url[2]
+    return re.split(r"[/\\]", place.rstrip("/\\"))[-1]
