@@ -7,16 +7,14 @@ import pandas as pd
 
 from par_ppl import comparatives, display
 from par_ppl.archives import CLASSIFIER
-from par_ppl.comparatives.finding import BLOCK
 from par_ppl.comparatives.relations import Relation
-from par_ppl.reading import read_blocks
+from par_ppl.reading import read_texts
 from par_ppl.terminal import say, visible
 from par_ppl.word_lists import read_word_list
 
 
 def find(options: Namespace) -> None:
-    frames = read_blocks(options.file, {"text": options.text_column}, options.encoding, ["text"], BLOCK)
-    texts = (text for frame in frames for text in frame["text"].tolist())
+    texts = read_texts(options.file, options.text_column, options.encoding, None)
     how = {name: getattr(options, name) for name in ("weights", "language", "tagger", "explain", "relations")}
     how["split"] = not options.no_split
     if options.least_sure is not None:

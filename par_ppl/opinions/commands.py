@@ -7,8 +7,8 @@ import pandas as pd
 
 from par_ppl import display
 from par_ppl.errors import InputError
-from par_ppl.opinions.evidence import BLOCK, tag_in_blocks
-from par_ppl.reading import read_blocks
+from par_ppl.opinions.evidence import tag_in_blocks
+from par_ppl.reading import read_texts
 from par_ppl.results import Fit
 from par_ppl.terminal import visible
 
@@ -34,8 +34,7 @@ def filters(options: Namespace) -> dict[str, str]:
 
 
 def tag(fit: Fit, options: Namespace) -> None:
-    frames = read_blocks(options.file, {"text": options.text_column}, options.encoding, ["text"], BLOCK)
-    texts = (text for frame in frames for text in frame["text"].tolist())
+    texts = read_texts(options.file, options.text_column, options.encoding, None)
     for number, table in enumerate(tag_in_blocks(fit.scoring(), texts, options.only, not options.no_split)):
         if options.csv:
             display.write_csv(table, header=not number)

@@ -79,7 +79,7 @@ def top_of_scale(values: pd.Series | np.ndarray) -> float:
 def _read(reviews: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """NaN where there is no such column, or a number below the scale, as in "−1: not rated"."""
     present = (name for name in names if columns.has_column(reviews, name))
-    found = {name: columns.as_numbers(reviews[columns.named_column(reviews, "sub-rating", name)]) for name in present}
+    found = {name: columns.as_ratings(reviews[columns.named_column(reviews, "sub-rating", name)]) for name in present}
     table = pd.DataFrame(found, reviews.index, names, float)
     return table.mask(table < min(1, reviews["rating"].min()))
 
