@@ -16,9 +16,12 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from par_ppl.errors import InputError
+from par_ppl.limits import check_size
 
 type Member = Callable[[Any], str]
 """Adds an array to the file, and gives its name there."""
+
+DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, AttributeError, RuntimeError
 
 
 class Format(NamedTuple):
@@ -66,7 +69,8 @@ class Format(NamedTuple):
     def reading(self, path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], Callable[[str], np.ndarray]]]:
         """The header, and a function from a name in it to the array. What they lack is told as damage."""
         try:
-            with zipfile.ZipFile(Path(path).expanduser()) as archive:
+            with zipfile.ZipFile(file := Path(path).expanduser()) as archive:
+                _check_size(archive, file)
                 header = json.loads(archive.read(self.header))
                 if (version := header["format"]) > self.version:
                     raise InputError(f"{path} has format {version}, from a newer par-ppl. Upgrade to open it.")
@@ -75,13 +79,20 @@ class Format(NamedTuple):
             raise
         except OSError as error:
             raise InputError(f"Cannot read {path}. {error.strerror or error}.") from None
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise InputError(f"{path} is not a par-ppl {self.noun}, or is damaged ({error}).") from None
+        except DAMAGE as error:
+            raise InputError(f"{path} is not a par-ppl {self.noun}, or is cut short or damaged ({error}).") from None
 
 
 FIT = Format("fit", "par-ppl.json", ".fit", 1, zipfile.ZIP_STORED)
 CLASSIFIER = Format("classifier", "comparatives.json", ".weights", 1, zipfile.ZIP_DEFLATED)
 CHECKPOINT = Format("checkpoint", "checkpoint.json", ".checkpoint", 1, zipfile.ZIP_STORED)
+
+
+def _check_size(archive: zipfile.ZipFile, path: Path) -> None:
+    try:
+        check_size(sum(member.file_size for member in archive.infolist()), path.stat().st_size)
+    except InputError as error:
+        raise InputError(f"Cannot read {path}. {error}") from None
 
 
 def pack(value: Any, member: Member) -> Any:

@@ -73,7 +73,7 @@ def _plain(name: object) -> str:
 
 
 def _bare(name: object) -> str:
-    return _plain(SCALE_IN_NAME.sub("", str(name)))
+    return _plain(SCALE_IN_NAME.sub("", unicodedata.normalize("NFKC", str(name))))
 
 
 def roles_among(header: Iterable[str], named: Named) -> set[str]:
@@ -115,7 +115,7 @@ def with_roles(frame: pd.DataFrame, found: Mapping[str, str]) -> pd.DataFrame:
         for column in frame.columns
         if column not in found.values() and _bare(column) in _names_down_to(role)
     }
-    convert = {"rating": as_ratings, "text": _as_text}
+    convert = {"rating": as_ratings, "text": _as_text, "user": _as_ids, "item": _as_ids}
     converted = {role: convert.get(role, as_labels)(frame[column]) for role, column in found.items()}
     return frame.rename(columns={column: role for role, column in found.items()} | rivals).assign(**converted)
 
@@ -166,7 +166,15 @@ def as_labels(column: pd.Series) -> pd.Series:
     if pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
         column = column.map("{:.0f}".format, na_action="ignore")  # whole numbers that a gap turned into floats
     labels = column.astype("str").str.strip()
+    if not labels.str.isascii().all():  # macOS writes a Korean syllable or an accented letter in parts
+        labels = labels.str.normalize("NFC")
     return labels.mask(labels == "")
+
+
+def _as_ids(column: pd.Series) -> pd.Series:
+    """pandas saves the id 1001 as 1001.0 if its column has a gap."""
+    labels = as_labels(column)
+    return labels.str.replace(r"^([1-9]\d*|0)\.0$", r"\1", regex=True) if labels.str.endswith(".0").any() else labels
 
 
 def as_numbers(column: pd.Series) -> pd.Series:

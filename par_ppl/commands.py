@@ -17,8 +17,8 @@ import par_ppl as pp
 from par_ppl import columns, display
 from par_ppl.archives import FIT
 from par_ppl.contract import MODELS, TABLES, TOPIC_DIMS
-from par_ppl.corpus import usable_rows
 from par_ppl.errors import InputError
+from par_ppl.gaps import tell_of_absent_columns, usable_rows
 from par_ppl.reading import read_table
 from par_ppl.terminal import say, visible
 from par_ppl.word_lists import read_word_list
@@ -55,7 +55,8 @@ def demo(options: Namespace) -> None:
 
 
 def describe(options: Namespace) -> None:
-    reviews, notes = usable_rows(columns.standardise(_read(options), required=columns.ROLES))
+    tell_of_absent_columns(reviews := _read(options))
+    reviews, notes = usable_rows(reviews)
     for note, count in notes.items():
         if count:
             say(f"{count:,} {note}")
@@ -153,8 +154,8 @@ def _corpus(options: Namespace, text: dict[str, Any]) -> "pp.Corpus":
         return pp.Corpus.from_frame(_read(options), **text)
     if text.pop("preset") != "default":
         raise InputError("--batch-size takes only the default preset.")
-    named = {role: getattr(options, f"{role}_column") for role in columns.ROLES}
-    return pp.Corpus.stream(options.file, batch_size=options.batch_size, encoding=options.encoding, **named, **text)
+    how = _named(options) | {"encoding": options.encoding, "sheet": options.sheet}
+    return pp.Corpus.stream(options.file, batch_size=options.batch_size, **how, **text)
 
 
 def _model_and_arguments(options: Namespace) -> tuple[Callable[..., Any], dict[str, Any]]:
@@ -207,7 +208,7 @@ def tag(options: Namespace) -> None:
 def add(options: Namespace) -> None:
     FIT.check_destination(options.out)
     _cache_compilation()
-    result = _load(options.fit, options.model).fold_in(_read(options))
+    result = _load(options.fit, options.model).fold_in(_read(options), name=options.name, date=options.date)
     _recorded(result, options).save(options.out)
     say(f"{result}\nSaved to {options.out}.")
 
@@ -248,7 +249,7 @@ def evaluate(options: Namespace) -> None:
 
 
 def compare(options: Namespace) -> None:
-    from par_ppl.fitting import name_of
+    from par_ppl.posing import name_of
 
     _cache_compilation()
     models, fits = list(map(_find_model, options.model)), {path: _load(path) for path in options.fits}
@@ -276,7 +277,11 @@ def _answers() -> Any:
 
 
 def _read(options: Namespace, roles: tuple[str, ...] = columns.ROLES) -> pd.DataFrame:
-    return read_table(options.file, {role: getattr(options, f"{role}_column") for role in roles}, options.encoding)
+    return read_table(options.file, _named(options, roles), options.encoding, sheet=options.sheet)
+
+
+def _named(options: Namespace, roles: tuple[str, ...] = columns.ROLES) -> dict[str, str | None]:
+    return {role: getattr(options, f"{role}_column") for role in roles}
 
 
 def _load(path: str, model: str | None = None) -> "pp.Fit":
@@ -291,13 +296,15 @@ def _output(table: pd.DataFrame, options: Namespace) -> None:
 
 
 def _find_model(name: str) -> Callable[..., Any]:
-    if name in pp.models.__all__:
-        return getattr(pp.models, name)
+    from par_ppl.posing import BUILT_IN
+
+    if name in BUILT_IN:
+        return BUILT_IN[name]
     file, _, function = name.rpartition(":")
     path = Path(file).expanduser()
     spec = importlib.util.spec_from_file_location(f"par_ppl_model_{path.stem}", path)
     if spec is None or spec.loader is None:
-        raise InputError(f"Unknown model {name!r}. Choose {', '.join(pp.models.__all__)} or FILE.py:NAME.")
+        raise InputError(f"Unknown model {name!r}. Choose {', '.join(MODELS)} or FILE.py:NAME.")
     if not path.is_file():
         raise InputError(f"The model's file, {file}, does not exist.")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

@@ -1,6 +1,10 @@
 """The names that results look for in a model. Every other name is the model's own business."""
 
-MODELS = ("spar", "par", "hft", "lda", "maxent")
+from importlib.util import find_spec
+from pkgutil import iter_modules
+
+_FOLDERS = getattr(find_spec("par_ppl.models"), "submodule_search_locations", [])
+MODELS = tuple(module.name for module in iter_modules(_FOLDERS))  # by their files, since importing them imports JAX
 RATING = "rating"
 ITEM_SCORES = "item_scores"
 TOPICS_SUFFIX = "_words"  # `aspect_words` holds the topics of the kind "aspect"

@@ -12,12 +12,13 @@ from scipy.sparse import csr_array
 
 from par_ppl import columns
 from par_ppl.errors import InputError
+from par_ppl.gaps import NO_TEXT, tell_of_absent_columns, usable_rows
 from par_ppl.matrices import Vocabulary, tokens_from_counts
-from par_ppl.reader import Reader, tidy_entries
+from par_ppl.reader import Reader
 from par_ppl.text import PAUSE, Tokens
+from par_ppl.word_rules import WordRules, uncounted
 
-NO_ID, ANONYMOUS = "(none)", "(anonymous "
-REPEATS = "repeats of a user's text: words counted once, ratings kept"
+NO_ID = "(none)"
 PRESETS: dict[str, dict[str, int]] = {
     "default": {},
     "paper": {"min_reviews": 10, "min_words": 30},
@@ -61,6 +62,8 @@ class Corpus:
     ) -> "Corpus":
         """Drop stop words, then words in under `min_reviews` reviews, then reviews under `min_words`.
 
+        `frame` needs only a text or a rating. With no item column, its reviews are all of one item.
+
         The preset "paper" sets those to 10 and 30. The default keeps every review, and asks 5
         reviews of a word (fewer where there are under 2,000 texts).
 
@@ -70,29 +73,26 @@ class Corpus:
         """
         if preset not in PRESETS:
             raise InputError(f"Unknown preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
-        stop_words, dictionary = tidy_entries("stop_words", stop_words), tidy_entries("dictionary", dictionary)
-        named = {"user": user, "item": item, "rating": rating, "text": text}
-        reviews, notes = usable_rows(columns.standardise(frame, named, required=columns.ROLES))
+        min_reviews = PRESETS[preset].get("min_reviews") if min_reviews is None else min_reviews
+        rules = WordRules.checked(language, tagger, dictionary, stop_words, built_in_stop_words, min_reviews)
+        reviews = columns.standardise(frame, {"user": user, "item": item, "rating": rating, "text": text})
+        tell_of_absent_columns(reviews)
+        reviews, notes = usable_rows(reviews)
 
-        reader, uncut = Reader.learn(reviews["text"], language, tagger, dictionary)
+        reader, uncut = rules.learn(reviews["text"])
         repeated = repeated_texts(reviews["user"], uncut)
-        dropped, unfound = stop_list(reader, stop_words, built_in_stop_words, uncut.vocabulary)
-        tokens, notes = uncut.known_to(uncut.vocabulary[~dropped]), notes | unfound
-
-        if min_reviews is None:
-            min_reviews = PRESETS[preset].get("min_reviews", least_reviews(np.count_nonzero(tokens.lengths[~repeated])))
-        tokens, rare = _without_rare_words(tokens, min_reviews, ~repeated)
+        dropped, unfound = rules.stop_list(reader, uncut.vocabulary)
+        tokens = uncut.known_to(uncut.vocabulary[~dropped])
+        reach = tokens.reach() - tokens.of_texts(repeated).reach()
+        vocabulary, rare = rules.common(tokens.vocabulary, reach, np.count_nonzero(tokens.lengths[~repeated]))
+        tokens = tokens.known_to(vocabulary)
 
         min_words = PRESETS[preset].get("min_words", 0) if min_words is None else min_words
         long = tokens.lengths >= min_words
         if not long.any():
             raise InputError(f"No review has {min_words} words left. Lower min_words, or use the default preset.")
-        notes |= {
-            f"rows dropped for having under {min_words} words": (~long).sum(),
-            "reviews kept with no words to count": (long & (tokens.lengths == 0)).sum(),
-            REPEATS: (long & repeated).sum(),
-            **rare,
-        }
+        notes |= unfound | {f"rows dropped for having under {min_words} words": (~long).sum()}
+        notes |= uncounted((long & (tokens.lengths == 0)).sum(), (long & repeated).sum()) | rare
         if not (long & ~repeated).all():
             tokens = tokens.keep(np.repeat(long & ~repeated, tokens.lengths))
         uncut = uncut.where(np.repeat(~repeated, uncut.lengths)) if repeated.any() else uncut
@@ -134,8 +134,8 @@ class Corpus:
         absent = {"user": NO_ID, "item": NO_ID, "rating": np.nan, "text": ""}
         reviews = columns.standardise(frame)
         reviews = reviews.assign(**{role: cell for role, cell in absent.items() if role not in reviews}).fillna(absent)
-        tokens, rare = _without_rare_words(tokens, min_reviews, np.ones(len(reviews), bool))
-        return cls(reviews, tokens, None, counted(rare), ordered=ordered)
+        vocabulary, rare = WordRules(min_reviews=min_reviews).common(tokens.vocabulary, tokens.reach(), len(reviews))
+        return cls(reviews, tokens.known_to(vocabulary), None, counted(rare), ordered=ordered)
 
     @staticmethod
     def stream(source: str | os.PathLike[str], **options: Any) -> "Corpus":
@@ -150,6 +150,10 @@ class Corpus:
     @property
     def language(self) -> str | None:
         return self.reader.language if self.reader else None
+
+    @property
+    def has_text(self) -> bool:
+        return NO_TEXT not in self.notes
 
     @property
     def vocabulary(self) -> pd.Index:
@@ -196,25 +200,6 @@ def describe_sizes(sizes: dict[str, int]) -> str:
     return review if sizes["item"] == sizes["user"] == 1 else f"{review} of {item} by {user}"
 
 
-def usable_rows(reviews: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """The rows that can be modelled, each with a user, and a count of what was done to the others."""
-    no_item = reviews["item"].isna()
-    empty = ~no_item & reviews["rating"].isna() & columns.is_blank(reviews["text"])
-    reviews = reviews[~no_item & ~empty]
-    if reviews.empty:
-        raise InputError("No row has both an item and a rating or text.")
-    anonymous = reviews["user"].isna()
-    if anonymous.any():
-        names = [f"{ANONYMOUS}{number})" for number in anonymous.cumsum()]
-        reviews = reviews.assign(user=np.where(anonymous, names, reviews["user"])).astype({"user": "str"})
-    return reviews, {
-        "rows dropped for having no item": no_item.sum(),
-        "rows dropped for having neither rating nor text": empty.sum(),
-        "reviews with no user, each given one of its own": anonymous.sum(),
-        "reviews kept with no rating": reviews["rating"].isna().sum(),
-    }
-
-
 def read_new(texts: pd.Series, reader: Reader | None) -> Tokens:
     """Texts that a fit has not seen, read as its own were."""
     if reader is None and (texts.str.strip() != "").any():
@@ -225,38 +210,12 @@ def read_new(texts: pd.Series, reader: Reader | None) -> Tokens:
     return (reader or Reader()).read(texts)
 
 
-def stop_list(
-    reader: Reader, own: list[str], built_in: bool, vocabulary: pd.Index
-) -> tuple[np.ndarray, dict[str, int]]:
-    """Which of the vocabulary are stop words or the pause, and a note of any of the user's that are not in it."""
-    meant = reader.look_up(own, vocabulary).values() if own else []
-    dropped = {PAUSE}.union(reader.stop_words if built_in else (), *meant)
-    unfound = sum(not words for words in meant)
-    return vocabulary.isin(list(dropped)), {"of your stop words were not found in the texts": unfound}
-
-
-def least_reviews(texts: Any) -> int:
-    return min(1 + int(texts) // 500, 5)
-
-
-def rare_note(min_reviews: int) -> str:
-    return f"distinct words dropped for being in under {min_reviews} reviews"
-
-
 def _as_sentences(row: Any) -> Any:
     """What is not a list is passed on, for `Tokens.of` to refuse."""
     if isinstance(row, str) or not isinstance(row, Iterable):
         return [row]
     parts = list(row)
     return parts if any(isinstance(part, list | np.ndarray) for part in parts[:1]) else [parts]
-
-
-def _without_rare_words(tokens: Tokens, min_reviews: int, original: np.ndarray) -> tuple[Tokens, dict[str, Any]]:
-    reach = tokens.reach() - tokens.of_texts(~original).reach()
-    rare = np.count_nonzero((reach > 0) & (reach < min_reviews))
-    return tokens.known_to(tokens.vocabulary[reach >= max(min_reviews, 1)].sort_values()), {
-        rare_note(min_reviews): rare
-    }
 
 
 def counted(notes: dict[str, Any]) -> dict[str, int]:
@@ -273,5 +232,9 @@ def repeated_texts(users: pd.Series, tokens: Tokens) -> np.ndarray:
     )
     rows = rows[pd.DataFrame({"user": users.array[rows], "sum": sums}).duplicated(keep=False)]
     hashes, repeated = tokens.take(rows).without_pauses().hashes(), np.zeros(len(users), bool)
-    repeated[rows] = pd.DataFrame({"user": users.array[rows], "text": hashes}).duplicated() & (hashes != 0)
+    repeated[rows] = same_again(users.array[rows], hashes)
     return repeated
+
+
+def same_again(users: Any, hashes: np.ndarray) -> np.ndarray:
+    return pd.DataFrame({"user": users, "text": hashes}).duplicated().to_numpy() & (hashes != 0)

@@ -15,7 +15,8 @@ BLOCK = 2**16  # rows written at a time
 
 # A spreadsheet runs a cell that starts with one of these. After + or -, a plain id such as
 # "-7XuL_x" can call nothing, and is left as it is so that tables still join.
-FORMULA = r"[=@]|[+-].*[^\w.-]"
+FORMULA = r"\s*([=@＝＠＋－]|[+-].*[^\w.-])"
+PROSE, FORMULA_IN_PROSE = ("sentence", "text", "subject", "object"), r"\s*[=@+＝＠＋－-]"
 
 
 def write_csv(table: pd.DataFrame, *, header: bool = True) -> None:
@@ -35,7 +36,8 @@ def _cells(column: pd.Series) -> pa.Array:
     cells = column.astype("str").fillna("")
     if not pd.api.types.is_numeric_dtype(column):
         cells = cells.map(visible) if sys.stdout.isatty() else cells
-        cells = cells.mask(cells.str.match(f"(?s){FORMULA}"), "'" + cells)
+        formula = FORMULA_IN_PROSE if column.name in PROSE else FORMULA
+        cells = cells.mask(cells.str.match(f"(?s){formula}"), "'" + cells)
         cells = cells.mask(cells.str.contains('[",\r\n]'), '"' + cells.str.replace('"', '""') + '"')
     return pa.array(cells, pa.string())
 

@@ -14,6 +14,7 @@ from par_ppl.data import Data
 from par_ppl.encoding import Encoding, Rows
 from par_ppl.errors import InputError
 from par_ppl.fitting import problem_of
+from par_ppl.gaps import tell_of_absent_columns, with_item_of
 from par_ppl.inference.map import MAX_STEPS, optimise
 from par_ppl.kernel import Bag
 from par_ppl.local import completed, encode_new, folded_in
@@ -35,7 +36,9 @@ def evaluate(fit: Fit, reviews: pd.DataFrame, by_review: bool, seed: int, named:
     check_whole(0, seed=seed)
     if not isinstance(reviews := getattr(reviews, "reviews", reviews), pd.DataFrame):
         raise InputError("evaluate takes a data frame of reviews, with their ratings or their texts.")
-    reviews = completed(columns.standardise(reviews, named, required=["item"]))
+    reviews = with_item_of(fit, columns.standardise(reviews, named))
+    tell_of_absent_columns(reviews)
+    reviews = completed(reviews)
     scores = score_reviews(fit, problem_of(fit), *encode_new(fit, reviews), seed).set_axis(reviews.index)
     if not (found := measures(scores)):
         raise InputError("There is nothing to score: the reviews need ratings or known words that the model observes.")

@@ -4,34 +4,32 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import jax
 import optax
 
 from par_ppl import methods, models
-from par_ppl.anchors import anchored
-from par_ppl.batches import rows_of
 from par_ppl.checkpoints import keeping
-from par_ppl.continuing import started_from, with_names_of, with_topics_of
+from par_ppl.continuing import with_names_of
 from par_ppl.corpus import Corpus
-from par_ppl.data import padded_size
 from par_ppl.devices import choose_device, full_precision
-from par_ppl.encoding import Encoding
 from par_ppl.errors import ConvergenceWarning, InputError
+from par_ppl.gaps import cannot_tell
 from par_ppl.inspection import inspect
 from par_ppl.kernel import Lowering
-from par_ppl.naming import AspectWords, labelled, seeded
+from par_ppl.naming import AspectWords, labelled
 from par_ppl.opinions import listening
+from par_ppl.posing import BUILT_IN, check_corpus, is_built_in, name_of, pose
 from par_ppl.problem import Problem
 from par_ppl.program import Model, Program
 from par_ppl.results import Fit
 from par_ppl.settings import TOLERANCE, Settings
 from par_ppl.storage import NOT_SAVED
 from par_ppl.streaming import Stream
+from par_ppl.terminal import say
+from par_ppl.wordless import ratings_only
 
-MOST_TOPICS = 1000
 ADVICE = {
     "step limit": "Raise max_steps.",
     "interrupted": "It holds what was reached.",
@@ -69,7 +67,8 @@ def fit(
 ) -> Fit:
     """Fit `model(data, **options)` to a corpus, by "map", "svi", "nuts" or "gibbs-em".
 
-    The default is "map". A `Corpus.stream` takes only "svi".
+    The default is "map". A `Corpus.stream` takes only "svi". Reviews with no text get a model of the ratings alone
+    in place of SPAR, PAR or HFT. With one item, SPAR and PAR have one property.
 
     Args:
         optimizer: Replaces the default update: for MAP, of every site but the learned scales; for SVI, of the guide.
@@ -95,32 +94,20 @@ def fit(
         group_by: Columns, such as the brand, that the fit keeps, so that scores can be grouped by them.
         name, date: The columns of items' display names and of dates, if they are not the usual ones.
     """
-    method = method or ("svi" if isinstance(corpus, Stream) else "map")
-    if isinstance(corpus, Stream) and method != "svi":
-        raise InputError(f"A stream is fitted by the method svi, not {method}.")
+    check_corpus(corpus)
+    method, options = _method_for(corpus, method, start), options | {"aspect_words": aspect_words}
     how = {"optimizer": optimizer, "max_steps": max_steps, "tolerance": tolerance, "fixed": fixed, "guide": guide}
     how |= {"sites": sites, "chains": chains, "warmup": warmup, "draws": draws}
     settings = Settings.checked(method, seed=seed, device=device, kernel=kernel, progress=progress, **how)
-    if start is not None and method == "gibbs-em":
-        raise InputError("start is for the method map, svi or nuts, not gibbs-em.")
-    problem = pose(model, corpus, options | {"aspect_words": aspect_words}, settings, start)
-    about: dict[str, Any] = {
-        "sub_ratings": sub_ratings,
-        "polarity": polarity,
-        "group_by": group_by,
-        "name": name,
-        "date": date,
-    }
-    listens = problem.encoding.by_sentence and not problem.stream
-    if not listens and (given := [option for option, value in about.items() if value]):
-        raise InputError(
-            f"{given[0]} is for a model that draws an aspect once a sentence, such as spar, and no stream."
-        )
-    prepared = listening.prepare(corpus, problem, **about) if listens else None
     if checkpoints is not None and (optimizer or guide):
         raise InputError("A fit with your own optimizer or guide cannot be recognised again, so it has no checkpoints.")
-    identity = [problem.program, problem.padded, problem.start, method, seed, settings.changed(), len(problem.devices)]
-    identity += [problem.stream.shelf.checksum, problem.stream.batches] if problem.stream else []
+    model = _model_for(corpus, model, options)
+    problem = pose(model, corpus, options, settings, start)
+    about = _listening_options(
+        problem, sub_ratings=sub_ratings, polarity=polarity, group_by=group_by, name=name, date=date
+    )
+    prepared = listening.prepare(corpus, problem, **about) if about else None
+    identity = _identity(problem, method, settings)
     with keeping(checkpoints, identity, joint=bool(problem.devices), progress=progress) as checkpoint:
         result = solve(model, problem, method, settings, corpus.notes)
     if start is not None:
@@ -130,49 +117,43 @@ def fit(
             result = listening.listen(result, problem, corpus, prepared)
     if result.status != "interrupted":
         checkpoint.remove()
+    for caveat in cannot_tell(result).values() if progress else ():
+        say(caveat)
     warn_unless_converged(result)
     return result
 
 
-def pose(
-    model: Model, corpus: Corpus, options: dict[str, Any], settings: Settings, start: Fit | None = None
-) -> Problem:
-    if not isinstance(corpus, Corpus):
-        raise InputError(f"A Corpus is needed, not a {type(corpus).__name__}. Use Corpus.from_frame.")
-    for name in ("properties", "aspects", "topics"):
-        count = options.get(name)
-        if count is not None and not (isinstance(count, Integral) and 1 <= int(count) <= MOST_TOPICS):
-            raise InputError(f"{name} must be a whole number from 1 to {MOST_TOPICS:,}, not {count!r}.")
-    device, lowering = choose_device(settings.device, settings.kernel)
-    encoding, options = Encoding.of(corpus), dict(options)
-    if start is not None:
-        if not isinstance(start, Fit):
-            raise InputError(f"start takes a fit, not a {type(start).__name__}. Open a saved one with pp.load.")
-        encoding = with_topics_of(start, encoding)
-        options = (start.options if start.model_name == name_of(model) else {}) | options
-    if (aspect_words := options.pop("aspect_words", None)) is not None:
-        encoding = seeded(encoding, corpus, aspect_words)
-    with jax.default_device(device):
-        program, encoding = inspect(model, options, encoding, corpus.reviews, settings.fixed)
-    if program.word_sites and corpus.vocabulary.empty:
-        raise InputError("No words are left once stop words and rare words are dropped. Check the text column.")
-    if encoding.by_sentence and not corpus.ordered:
+def _listening_options(problem: Problem, **about: Any) -> dict[str, Any] | None:
+    """None for a problem that has no opinions to hear."""
+    if problem.encoding.by_sentence and not problem.stream:
+        return about
+    if given := [option for option, value in about.items() if value]:
         raise InputError(
-            f"{name_of(model)} draws a topic for each sentence, and counts have no sentences. "
-            "Fit par, hft or lda, or give the sentences to Corpus.from_tokens."
+            f"{given[0]} is for a model that draws an aspect once a sentence, such as spar, and no stream."
         )
-    built_in = model.__name__ if _is_built_in(model) else None
-    rows = encoding.encode(corpus.reviews, corpus.counts, corpus.tokens)
-    problem = Problem(program, options, encoding, rows, lowering, built_in)
-    if isinstance(corpus, Stream):
-        problem = replace(problem, encoding=(encoding := replace(encoding, streamed=True)), stream=corpus)
-    if settings.device == "all" and len(devices := jax.devices(device.platform)) > 1:
-        each = -(-padded_size(len(rows), "review") // len(devices))
-        problem = replace(problem, devices=devices, sizes={"review": each * len(devices)})
-    if start is None or "anchors" not in start.encoding.word_priors:
-        sample = rows_of(problem.stream, encoding, rows, 0) if problem.stream else rows
-        problem = replace(problem, encoding=anchored(encoding, sample))
-    return problem if start is None else started_from(start, problem)
+    return None
+
+
+def _method_for(corpus: Corpus, method: str | None, start: Fit | None) -> str:
+    method = method or ("svi" if isinstance(corpus, Stream) else "map")
+    if isinstance(corpus, Stream) and method != "svi":
+        raise InputError(f"A stream is fitted by the method svi, not {method}.")
+    if start is not None and method == "gibbs-em":
+        raise InputError("start is for the method map, svi or nuts, not gibbs-em.")
+    return method
+
+
+def _model_for(corpus: Corpus, model: Model, options: Mapping[str, Any]) -> Model:
+    """Whoever asks for topics by number or by name is told that there are no words, instead."""
+    asks = any(value is not None for value in options.values())
+    return ratings_only if model in (models.spar, models.par, models.hft) and not (corpus.has_text or asks) else model
+
+
+def _identity(problem: Problem, method: str, settings: Settings) -> list[Any]:
+    """All that bears on a fit, by which its checkpoint is known again."""
+    identity = [problem.program, problem.padded, problem.start, method, settings.seed, settings.changed()]
+    streamed = [problem.stream.shelf.checksum, problem.stream.batches] if problem.stream else []
+    return [*identity, len(problem.devices), *streamed]
 
 
 class Recipe(NamedTuple):
@@ -220,10 +201,6 @@ def solve(model: Model | None, problem: Problem, method: str, settings: Settings
     )
 
 
-def name_of(model: Any) -> str:
-    return getattr(getattr(model, "func", model), "__name__", type(model).__name__)
-
-
 def warn_unless_converged(fit: Fit) -> None:
     if not fit.converged:
         message = f"The fit has not converged: {fit.status} at step {fit.steps[-1]}. {ADVICE[fit.status]}"
@@ -242,9 +219,7 @@ def recipe_of(fit: Fit) -> Recipe:
 
 
 def model_of(fit: Fit) -> Model:
-    model = fit.model
-    if model is None and fit.built_in and fit.model_name in models.__all__:
-        model = getattr(models, fit.model_name)
+    model = BUILT_IN.get(fit.model_name) if fit.model is None and fit.built_in else fit.model
     if model is None:
         raise InputError(
             f"This fit is of your own model, {fit.model_name}, and a fit file holds no code. Pass the model "
@@ -263,14 +238,10 @@ def program_of(fit: Fit) -> Program:
     program, _ = inspect(model, fit.options, fit.encoding, fixed=fit.settings.get("fixed"))
     different = {name for name, _ in _families(program).items() ^ fit.families.items()}
     different = different or {name for name in fit.posterior if program.sites[name].dims != fit.tables[name].dims}
-    if different or _is_built_in(model) != fit.built_in:
+    if different or is_built_in(model) != fit.built_in:
         where = f": they differ in {', '.join(sorted(different))}" if different else ""
         raise InputError(f"That is not the model that was fitted, {fit.model_name}{where}.")
     return program
-
-
-def _is_built_in(model: Model) -> bool:
-    return any(model is getattr(models, name) for name in models.__all__)
 
 
 def _families(program: Program) -> dict[str, str]:

@@ -12,7 +12,7 @@ from par_ppl.report.arguments import add_page_arguments
 from par_ppl.settings import METHODS, Settings
 from par_ppl.tagging import DEFAULT_TAGGERS, TAGGERS
 
-FILE_HELP = "CSV, TSV, JSON lines or Parquet; a path or a URL"
+FILE_HELP = "CSV, Excel, JSON or Parquet, compressed or not; a path or a URL"
 DICTIONARY_HELP = "words or phrases to keep whole, one on a line"
 ROLES = ("user", "item", "rating", "text")
 OWN_MODEL = "FILE.py:NAME"
@@ -115,6 +115,7 @@ def _add_answers(command: Callable[..., argparse.ArgumentParser], show: argparse
 
     add = on_fit("add", "fold new reviews, items and users into a fit, without fitting it again")
     _add_file(add)
+    _add_kept_columns(add)
     _add_own_model(add)
     edit = on_fit("edit", "rename or hide topics")
     edit.add_argument("--rename", type=_pair, metavar="OLD=NEW", **MANY)
@@ -129,8 +130,12 @@ def _add_scorecards(parser: argparse.ArgumentParser) -> None:
     scores.add_argument("--sub-ratings", action="store_true", help="read the columns that are named as aspects are")
     scores.add_argument("--polarity", type=_pair, metavar="WORD=KIND", **MANY, help="praise, complaint or neutral")
     scores.add_argument("--group-by", action="append", metavar="COLUMN", help="keep it, such as the brand, to group by")
-    scores.add_argument("--name-column", dest="name", metavar="NAME", help="items' display names")
-    scores.add_argument("--date-column", dest="date", metavar="NAME", help="for trends")
+    _add_kept_columns(scores)
+
+
+def _add_kept_columns(parser: Any) -> None:
+    parser.add_argument("--name-column", dest="name", metavar="NAME", help="items' display names")
+    parser.add_argument("--date-column", dest="date", metavar="NAME", help="for trends")
 
 
 def _add_texts(parser: argparse.ArgumentParser) -> None:
@@ -230,7 +235,8 @@ def _add_file(parser: argparse.ArgumentParser, roles: Sequence[str] = ROLES, sum
     group = parser.add_argument_group("the file", "Columns with usual names are found without these.")
     for role in roles:
         group.add_argument(f"--{role}-column", metavar="NAME")
-    group.add_argument("--encoding", default="utf-8", help="default: utf-8")
+    group.add_argument("--encoding", help="such as cp949, cp1252 or utf-16; default: utf-8")
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook, or a zip's file; needed if there are several")
 
 
 def _numbers(text: str) -> list[int]:

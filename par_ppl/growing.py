@@ -10,9 +10,10 @@ from scipy.sparse import csr_array
 
 from par_ppl import columns
 from par_ppl import posterior as factors
-from par_ppl.corpus import ANONYMOUS, read_new, repeated_texts, usable_rows
+from par_ppl.corpus import read_new, repeated_texts
 from par_ppl.data import INDEPENDENT
 from par_ppl.errors import InputError, UnusedWarning
+from par_ppl.gaps import ANONYMOUS, tell_of_absent_columns, usable_rows, with_item_of
 from par_ppl.local import completed, fit_locally
 from par_ppl.opinions.listening import kept_columns
 from par_ppl.opinions.sub_ratings import top_of_scale, with_more
@@ -28,7 +29,15 @@ TELLING_WORDS = 3  # under this, two anonymous reviews may well be alike by chan
 def fold_in(fit: Fit, reviews: pd.DataFrame, named: dict[str, str | None]) -> Fit:
     if not isinstance(reviews := getattr(reviews, "reviews", reviews), pd.DataFrame):
         raise InputError("fold_in takes a data frame of reviews.")
-    reviews, tokens = _new(fit, columns.standardise(reviews, named, required=["item", "text"]))
+    chosen = (fit.opinions.columns if fit.opinions else {}).copy()
+    for role in "name", "date":
+        if column := named.pop(role, None):
+            if role not in chosen:
+                raise InputError(f"The fit kept no {role}s, so it has no use for those of the new reviews.")
+            chosen[role] = columns.named_column(reviews, role, column)
+    reviews = with_item_of(fit, columns.standardise(reviews, named, required=["text"] if fit.observes_words else []))
+    tell_of_absent_columns(reviews)
+    reviews, tokens = _new(fit, reviews)
     local = fit_locally(fit, reviews, tokens)
     old, theirs = fit.encoding.labels, local.encoding.labels
     fresh = {side: ~theirs[side].isin(old[side]) for side in ("user", "item")} | {"review": np.ones(len(reviews), bool)}
@@ -45,7 +54,7 @@ def fold_in(fit: Fit, reviews: pd.DataFrame, named: dict[str, str | None]) -> Fi
     more = encoding.encode(reviews, local.rows.counts, local.rows.sentences)
     if opinions := fit.opinions:
         sub = opinions.sub_ratings and with_more(opinions.sub_ratings, reviews, more, top_of_scale(fit.rows.rating))
-        kept = pd.concat([opinions.reviews, kept_columns(reviews, opinions.columns)], ignore_index=True)
+        kept = pd.concat([opinions.reviews, kept_columns(reviews, chosen)], ignore_index=True)
         texts = opinions.texts.then(Texts.of(reviews["text"]))
         opinions = replace(opinions.hearing(tokens, encoding), reviews=kept, texts=texts, sub_ratings=sub)
     changed: dict[str, Any] = {"tables": fit.tables | tables, "posterior": fit.posterior | posterior}
@@ -59,6 +68,8 @@ def _new(fit: Fit, reviews: pd.DataFrame) -> tuple[pd.DataFrame, Tokens]:
     reviews = reviews.set_axis(range(start, start + given))
     anonymous = pd.Series(f"{ANONYMOUS}row " + reviews.index.astype("str") + ")", reviews.index)
     reviews = completed(reviews).assign(item=reviews["item"], user=reviews.get("user", anonymous).fillna(anonymous))
+    if reviews["item"].isna().all():
+        raise InputError("No row has an item.")
     if fit.encoding.ratings:
         top = max(top_of_scale(fit.rows.rating), fit.encoding.ratings[-1])
         columns.refuse(reviews["rating"], reviews["rating"] > top, f"a rating out of {top:g}, as the fit's are")

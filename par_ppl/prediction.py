@@ -12,6 +12,7 @@ from par_ppl import columns, propagation
 from par_ppl.encoding import Rows
 from par_ppl.errors import InputError
 from par_ppl.fitting import program_of
+from par_ppl.gaps import with_all_roles, with_item_of
 from par_ppl.posterior import Draws
 from par_ppl.predictive import CHUNK, Forecast, check_can_predict, forecast, ladder_of
 from par_ppl.program import Program
@@ -31,7 +32,8 @@ def predict(fit: Fit, pairs: Any, named: Mapping[str, str | None]) -> pd.DataFra
             raise InputError("predict takes a data frame, or a list of pairs such as [(user, item)].")
         pairs = pd.DataFrame(pairs, columns=SIDES, dtype=object)
     frame = pd.DataFrame([pairs] if isinstance(pairs, Mapping) and all(map(np.isscalar, pairs.values())) else pairs)
-    frame = columns.standardise(frame, named, required=SIDES, roles=SIDES).assign(rating=np.nan)
+    frame = columns.standardise(frame, named, required=["user"] if fit.encoding.returning else [], roles=SIDES)
+    frame = with_all_roles(with_item_of(fit, frame)).assign(rating=np.nan)
     program, rows = program_of(fit), fit.encoding.encode(frame)
     prediction, low, high = in_rating_points(
         fit, forecast(fit, program, rows) if len(rows) < MANY else _of_many(fit, program, rows)

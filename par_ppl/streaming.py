@@ -6,22 +6,24 @@ import tempfile
 import weakref
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import platformdirs
 
 from par_ppl import columns
-from par_ppl.corpus import REPEATS, Corpus, counted, least_reviews, rare_note, stop_list, usable_rows
+from par_ppl.corpus import Corpus, counted, same_again
 from par_ppl.errors import InputError
-from par_ppl.reader import Reader, tidy_entries
+from par_ppl.gaps import tell_of_absent_columns, usable_rows, with_all_roles
+from par_ppl.reader import Reader
 from par_ppl.reading import read_blocks
 from par_ppl.settings import check_whole
 from par_ppl.text import Tokens
+from par_ppl.word_rules import WordRules, uncounted
 
 BLOCK = 2**15  # reviews read at a time
 BATCH_SIZE = 2**16
@@ -90,58 +92,58 @@ def stream(
     item: str | None = None,
     rating: str | None = None,
     text: str | None = None,
-    encoding: str = "utf-8",
-    min_reviews: int | None = None,
-    **reading: Any,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    **words: Any,
 ) -> Stream:
     check_whole(1, batch_size=batch_size)
-    named = {"user": user, "item": item, "rating": rating, "text": text}
+    named, rules = {"user": user, "item": item, "rating": rating, "text": text}, WordRules.checked(**words)
     try:
         return _sorted(
-            *_tokenised(read_blocks(source, named, encoding, columns.ROLES, BLOCK), **reading), batch_size, min_reviews
+            _tokenised(read_blocks(source, named, encoding, (), BLOCK, sheet=sheet), rules), rules, batch_size
         )
     except OSError as error:
-        raise InputError(f"Cannot keep the words on disk, in your cache folder. {error.strerror or error}.") from None
+        folder = platformdirs.user_cache_path("par-ppl")
+        raise InputError(f"Cannot keep the stream's words in {folder}. {error.strerror or error}.") from None
 
 
-def _tokenised(
-    blocks: Iterator[pd.DataFrame],
-    *,
-    language: str | None = None,
-    tagger: str | None = None,
-    dictionary: Iterable[str] | None = None,
-    stop_words: Iterable[str] | None = None,
-    built_in_stop_words: bool = True,
-) -> tuple[Corpus, Shelf, np.ndarray, np.ndarray]:
-    """Every row and every word, with a file for each block; a hash of each text's words; and which are stop words."""
+class _Read(NamedTuple):
+    """Every row and every word of a file."""
+
+    rows: pd.DataFrame
+    reader: Reader
+    vocabulary: pd.Index
+    blocks: Shelf
+    hashes: np.ndarray
+    """Of each text's words."""
+
+
+def _tokenised(blocks: Iterator[pd.DataFrame], rules: WordRules) -> _Read:
     shelf, frames, hashes, vocabulary, reader = Shelf(), [], [], pd.Index([], dtype="str"), None
-    stop_words, dictionary = tidy_entries("stop_words", stop_words), tidy_entries("dictionary", dictionary)
     for number, block in enumerate(blocks):
+        texts = with_all_roles(block)["text"]
         if reader is None:
-            reader, tokens = Reader.learn(block["text"], language, tagger, dictionary)
+            tell_of_absent_columns(block)
+            reader, tokens = rules.learn(texts)
             sizes = block.memory_usage(index=False, deep=True) / len(block)
             prose = [name for name in sizes.index[sizes > LONGEST_KEPT] if name not in columns.ROLES]
         else:
-            tokens = reader.read(block["text"])
+            tokens = reader.read(texts)
         vocabulary = vocabulary.append(tokens.vocabulary.difference(vocabulary, sort=False))
         tokens = tokens.without_pauses().known_to(vocabulary)
         shelf.append(number, tokens)
         hashes.append(tokens.hashes())
-        written = np.where(columns.is_blank(block["text"]), "", "x")  # all that `usable_rows` asks of a text
+        written = np.where(columns.is_blank(texts), "", "x")  # all that `usable_rows` asks of a text
         frames.append(block.drop(columns=prose, errors="ignore").assign(text=written))
     assert reader is not None  # a file with no rows is refused
-    reviews, notes = usable_rows(pd.concat(frames, ignore_index=True))
-    dropped, unfound = stop_list(reader, stop_words, built_in_stop_words, vocabulary)
-    corpus = Corpus(reviews.assign(text=""), _blank(vocabulary, len(reviews)), reader, notes | unfound)
-    return corpus, shelf, np.concatenate(hashes)[reviews.index], dropped
+    return _Read(pd.concat(frames, ignore_index=True), reader, vocabulary, shelf, np.concatenate(hashes))
 
 
-def _sorted(
-    read: Corpus, blocks: Shelf, hashes: np.ndarray, dropped: np.ndarray, batch_size: int, min_reviews: int | None
-) -> Stream:
-    """With the words that `Corpus.from_frame` would keep, dealt into batches."""
-    reviews, users = read.reviews, read.reviews["user"].factorize()[0]
-    repeated = pd.DataFrame({"user": users, "text": hashes}).duplicated().to_numpy() & (hashes != 0)
+def _sorted(read: _Read, rules: WordRules, batch_size: int) -> Stream:
+    """With the rows and the words that count, dealt into batches."""
+    (reviews, notes), (dropped, unfound) = usable_rows(read.rows), rules.stop_list(read.reader, read.vocabulary)
+    users, hashes, blocks = reviews["user"].factorize()[0], read.hashes[reviews.index], read.blocks
+    repeated = same_again(users, hashes)
 
     def each_block() -> Iterator[tuple[slice, Tokens]]:
         start = 0
@@ -154,8 +156,7 @@ def _sorted(
     reach, texts = np.zeros(len(dropped), int), 0
     for _, tokens in each_block():
         reach, texts = reach + tokens.reach(), texts + int(np.count_nonzero(tokens.lengths))
-    min_reviews = least_reviews(texts) if min_reviews is None else min_reviews
-    vocabulary = read.vocabulary[reach >= max(min_reviews, 1)].sort_values()
+    vocabulary, rare = rules.common(read.vocabulary, reach, texts)
 
     shelf, batch, frequency, blank = Shelf(), _deal(users, batch_size), np.zeros(len(vocabulary), int), 0
     for rows, tokens in each_block():
@@ -164,11 +165,10 @@ def _sorted(
         blank += int(np.sum((tokens.lengths == 0) & ~repeated[rows]))
         for number in np.unique(batch[rows]):
             shelf.append(number, tokens.take(np.flatnonzero(batch[rows] == number)))
-    notes = read.notes | {"reviews kept with no words to count": blank, REPEATS: repeated.sum()}
-    notes[rare_note(min_reviews)] = np.count_nonzero(reach) - len(vocabulary)
+    notes = counted(notes | unfound | uncounted(blank, repeated.sum()) | rare)
     batches = np.split(np.argsort(batch, kind="stable"), np.cumsum(np.bincount(batch))[:-1])
-    corpus = replace(read, tokens=_blank(vocabulary, len(reviews)), notes=counted(notes))
-    return Stream(**vars(corpus), shelf=shelf, batches=batches, word_counts=frequency)
+    corpus = reviews.assign(text=""), _blank(vocabulary, len(reviews)), read.reader, notes
+    return Stream(*corpus, shelf=shelf, batches=batches, word_counts=frequency)
 
 
 def _deal(users: np.ndarray, batch_size: int) -> np.ndarray:

@@ -71,8 +71,7 @@ def test_show_and_describe_do_not_import_jax(folder):
     ("arguments", "message"),
     [
         ("describe absent.csv", "No such file"),
-        ("describe reviews.csv", "No user column"),
-        ("fit reviews.csv --out reviews.csv", "is not a fit"),
+        ("fit reviews.csv --out reviews.csv", "is the file to be read"),
         ("fit reviews.csv --out absent/a.fit", "folder must exist"),
         ("fit reviews.csv --model pra", "Unknown model"),
         ("fit reviews.csv --model absent.py:f", "does not exist"),

@@ -89,11 +89,6 @@ def test_every_row_is_accounted_for():
     }
 
 
-def test_a_missing_column():
-    with pytest.raises(pp.InputError, match=r"No rating column among 'user', 'item', 'text'.*--rating-column"):
-        pp.Corpus.from_frame(frame((1, 1, 1, "")).drop(columns="rating"))
-
-
 def test_topics_suit_the_size(corpus):
     assert Encoding.of(pp.Corpus.from_frame(corpus.reviews[:100])).suggested_topics == 6
     assert Encoding.of(corpus).suggested_topics == 18

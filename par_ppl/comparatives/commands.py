@@ -7,6 +7,7 @@ import pandas as pd
 
 from par_ppl import comparatives, display
 from par_ppl.archives import CLASSIFIER
+from par_ppl.comparatives.labelled import read_labelled
 from par_ppl.comparatives.relations import Relation
 from par_ppl.reading import read_texts
 from par_ppl.terminal import say, visible
@@ -14,7 +15,7 @@ from par_ppl.word_lists import read_word_list
 
 
 def find(options: Namespace) -> None:
-    texts = read_texts(options.file, options.text_column, options.encoding, None)
+    texts = read_texts(options.file, options.text_column, options.encoding, options.sheet)
     how = {name: getattr(options, name) for name in ("weights", "language", "tagger", "explain", "relations")}
     how["split"] = not options.no_split
     if options.least_sure is not None:
@@ -48,7 +49,7 @@ def _print_sentences(table: pd.DataFrame) -> None:
 
 def train(options: Namespace) -> None:
     CLASSIFIER.check_destination(options.out)  # before the training, not after it
-    classifier = comparatives.train(options.file, **_training(options))
+    classifier = comparatives.train(_labelled(options), **_training(options))
     classifier.save(options.out)
     say(f"{classifier}\nSaved to {options.out}.")
 
@@ -56,10 +57,15 @@ def train(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     how = _training(options) | {"folds": options.folds}
     if options.table:
-        table = comparatives.paper_table(options.file, **how)
+        table = comparatives.paper_table(_labelled(options), **how)
     else:
-        table = comparatives.evaluate(options.file, weights=options.weights, by=options.by, **how).reset_index()
+        table = comparatives.evaluate(_labelled(options), weights=options.weights, by=options.by, **how).reset_index()
     (display.write_csv if options.csv else display.print_table)(table)
+
+
+def _labelled(options: Namespace) -> pd.DataFrame:
+    named = {"text": options.text_column, "label": options.label_column}
+    return read_labelled(options.file, encoding=options.encoding, sheet=options.sheet, **named)
 
 
 def _training(options: Namespace) -> dict[str, Any]:
@@ -67,6 +73,4 @@ def _training(options: Namespace) -> dict[str, Any]:
     return {name: getattr(options, name) for name in plain} | {
         "start": options.start,
         "dictionary": read_word_list(options.dictionary) if options.dictionary else (),
-        "text": options.text_column,
-        "label": options.label_column,
     }

@@ -25,10 +25,15 @@ LABELS = {
 
 
 def read_labelled(
-    table: Table, *, text: str | None = None, label: str | None = None, encoding: str = "utf-8"
+    table: Table,
+    *,
+    text: str | None = None,
+    label: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
     """The rows that have a label, as `text`, `label` and any other columns. A row is one sentence."""
-    frame = _with_columns(table, {"text": text, "label": label or "label"}, ["text"], encoding)
+    frame = _with_columns(table, {"text": text, "label": label or "label"}, ["text"], encoding, sheet)
     labels = frame["label"].str.lower().map(LABELS)
     columns.refuse(frame["label"], frame["label"].notna() & labels.isna(), f"{', '.join(TYPES)}, none, yes or no")
     frame = frame.assign(label=labels)[labels.notna() & (frame["text"].str.strip() != "")]
@@ -37,7 +42,7 @@ def read_labelled(
     return frame
 
 
-def read_keywords(table: Table, encoding: str = "utf-8", tagger: Tagger | None = None) -> list[Keyword]:
+def read_keywords(table: Table, encoding: str | None = None, tagger: Tagger | None = None) -> list[Keyword]:
     """From the columns `keyword`, `type` and, if there is one, `pattern`. The tagger makes those that are blank."""
     frame = _with_columns(table, {"keyword": "keyword", "type": "type", "pattern": None}, [], encoding)
     cells = frame.reindex(columns=Keyword._fields).astype("str").fillna("")
@@ -49,10 +54,12 @@ def read_keywords(table: Table, encoding: str = "utf-8", tagger: Tagger | None =
     ]
 
 
-def _with_columns(table: Table, named: dict[str, str | None], required: list[str], encoding: str) -> pd.DataFrame:
+def _with_columns(
+    table: Table, named: dict[str, str | None], required: list[str], encoding: str | None, sheet: str | None = None
+) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame):
         return columns.standardise(table, named, required, roles=named)
-    return read_table(table, named, encoding, required)
+    return read_table(table, named, encoding, required, sheet=sheet)
 
 
 def _pattern_of(keyword: str, tagger: Tagger | None) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 from par_ppl import display
 from par_ppl.errors import InputError
 from par_ppl.opinions.evidence import tag_in_blocks
+from par_ppl.opinions.scoring import FEWEST_MENTIONS
 from par_ppl.reading import read_texts
 from par_ppl.results import Fit
 from par_ppl.terminal import visible
@@ -34,7 +35,7 @@ def filters(options: Namespace) -> dict[str, str]:
 
 
 def tag(fit: Fit, options: Namespace) -> None:
-    texts = read_texts(options.file, options.text_column, options.encoding, None)
+    texts = read_texts(options.file, options.text_column, options.encoding, options.sheet)
     for number, table in enumerate(tag_in_blocks(fit.scoring(), texts, options.only, not options.no_split)):
         if options.csv:
             display.write_csv(table, header=not number)
@@ -52,11 +53,12 @@ def scorecard(fit: Fit, options: Namespace) -> None:
     scoring = fit.scoring(**how)
     shown = scoring.names.where(~scoring.names.duplicated(keep=False), scoring.names + " (" + scoring.items + ")")
     names = ", ".join(shown[scoring.find(rival)] for rival in rivals) or "none with enough reviews"
-    print(visible(f"{shown[scoring.find(item)]}\nCompetitors: {names}\n"))
-    display.print_table(card)
-    gaps = (card["score"] - card["competitors"]).set_axis(card["aspect"])
+    print(visible(shown[scoring.find(item)] + ("\n" if scoring.alone else f"\nCompetitors: {names}\n")))
+    display.print_table(card.drop(columns=["rank", "of", "competitors", "note"]) if scoring.alone else card)
+    baseline = card["competitors"].mask(scoring.alone & (card["mentions"] >= FEWEST_MENTIONS), 0)
+    gaps = (card["score"] - baseline).set_axis(card["aspect"])
     said = fit.sentences(item, **how) if (gaps < 0).any() else pd.DataFrame()
     for aspect, gap in gaps[gaps < 0].nsmallest(WEAKEST).items():
-        print(visible(f"\n{aspect}: {-gap:.2f} behind"))
+        print(visible(f"\n{aspect}: {-gap:.2f} {'below its own average' if scoring.alone else 'behind'}"))
         for sentence in said[(said["aspect"] == aspect) & (said["sentiment"] < 0)]["sentence"].head(QUOTES):
             print(visible(f"  {shorten(sentence, QUOTE_WIDTH)}"))

@@ -12,6 +12,7 @@ import pandas as pd
 
 from par_ppl import columns
 from par_ppl.compiling import compiled
+from par_ppl.continuing import places_in, relabelled
 from par_ppl.corpus import Corpus
 from par_ppl.data import Data
 from par_ppl.dates import as_dates
@@ -71,6 +72,7 @@ def prepare(
 
 
 def kept_columns(reviews: pd.DataFrame, chosen: Mapping[str, str]) -> pd.DataFrame:
+    """Under their roles. New reviews may have one under another of its usual names."""
     kept = {}
     for role, column in chosen.items():
         found = column if columns.has_column(reviews, column) else columns.first_of(reviews, USUAL.get(role, ""))
@@ -95,13 +97,13 @@ def _attribution(fit: Fit, problem: Problem) -> Attribution | None:
 
     tables = [fit.tables[site] for site in fit.topic_sites]
     dim = next((dim for dim in ("aspect", "topic") if any(dim in table.dims for table in tables)), None)
-    data, free = problem.padded, {}
-    for name, factor in fit.posterior.items():
-        spare = [
-            data.sizes.get(each, size) - size
-            for each, size in zip(fit.tables[name].dims, factor[0].shape, strict=False)
-        ]
-        free[name] = np.pad(centre(factor), [(0, n) for n in spare]) if spare else centre(factor)
+    data = problem.padded
+    padded = places_in(fit.encoding.labels, fit.encoding.labels, data.sizes)
+    padded["review"] = np.where(np.arange(data.n_reviews) < len(fit.rows), np.arange(data.n_reviews), -1)
+    free = {
+        name: np.nan_to_num(relabelled(centre(factor), fit.tables[name].dims, padded))
+        for name, factor in fit.posterior.items()
+    }
     found = dim and jax.device_get(_typical(problem.program, free, data))
     if not (dim and found):
         return None

@@ -76,6 +76,19 @@ def pool(
     return mean, variance.clip(0)
 
 
+def standing(
+    values: Float[np.ndarray, "review column"], weights: Float[np.ndarray, "review column"], least_spread: float
+) -> tuple[Float[np.ndarray, " column"], Float[np.ndarray, " column"]]:
+    """The posterior mean and variance of each column's level. With few opinions it shrinks to 0, as units do."""
+    total, deviations = weights.sum(0), Said.of(values, weights).values
+    mean = _ratio((weights * values).sum(0), total)
+    noise = max((weights * deviations**2).sum() / max(total.sum(), 1e-9), least_spread**2)
+    precision = np.minimum(_ratio(total**2, (weights**2).sum(0)), total) / noise
+    prior = max((total * mean**2).sum() / max(total.sum(), 1e-9), GUESS * noise)
+    variance = 1 / (precision + 1 / prior)
+    return variance * precision * mean, variance
+
+
 def positive(matrix: np.ndarray, unit: np.ndarray) -> np.ndarray:
     """The nearest covariance, with each column measured in its `unit`."""
     variances, directions = np.linalg.eigh(matrix / np.outer(unit, unit))

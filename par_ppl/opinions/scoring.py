@@ -1,4 +1,4 @@
-"""Scores in rating points, for items, groups of items and periods."""
+"""Scores, for items, groups of items and periods."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 
 from par_ppl.errors import InputError
 from par_ppl.naming import find_name
-from par_ppl.opinions.pooling import Said, pool, positive, spreads, sums
+from par_ppl.opinions.pooling import Said, Spreads, pool, positive, spreads, standing, sums
 from par_ppl.opinions.record import GROUP, Opinions
 from par_ppl.opinions.sub_ratings import calibrated
 from par_ppl.tables import Z
@@ -87,14 +87,22 @@ class Scoring:
             raise InputError(f"The aspect {name!r} is hidden. Unhide it first.")
         return self.aspects.get_loc(name)
 
+    @property
+    def in_points(self) -> bool:
+        """Whether scores are in rating points. With no ratings that differ, they are in sentiment, from −1 to 1."""
+        return len(self.fit.encoding.ratings) > 1
+
+    @property
+    def alone(self) -> bool:
+        """Whether there is one item. Its scores are then measured from its own average over all aspects."""
+        return len(self.items) == 1
+
     @cached_property
     def _said(self) -> Said:
-        """Columns: each aspect's sentiment; that of all; the rating; and any sub-ratings as its words predict them."""
-        if not self.fit.encoding.ratings:
-            raise InputError("The corpus had no ratings, so the fit has no scores.")
+        """Columns: each aspect's sentiment; that of all; any rating; and any sub-ratings as its words predict them."""
         weight, sentiment = (x.astype(float) for x in self.opinions.heard[:2])
         whole, sub = weight.sum(1), self.opinions.sub_ratings
-        others = [self.fit.rows.rating[:, None]]
+        others = [self.fit.rows.rating[:, None][:, : self.in_points]]
         if sub:
             others += [np.where(whole[:, None] > 0, sub.predicted, np.nan)]
         values = np.column_stack([sentiment, (weight * sentiment).sum(1) / whole.clip(1e-9), *others])
@@ -104,15 +112,43 @@ class Scoring:
     def _read(self) -> Float[np.ndarray, "column aspect+1"]:
         """A score is the rating, plus how far the aspect's sentiment is from that of all. Last is the rating alone."""
         said, item, count = self._said, self.fit.rows.item, len(self.aspects)
-        spread = spreads(said, item)
-        between, total = (np.sqrt(x.diagonal()[count : count + 2]) for x in (spread.between, np.add(*spread)))
-        points = min(between[1] / (between[0] + 1e-9), 1.5 * total[1] / max(total[0], LEAST_SPREAD))
-        read = np.zeros((len(spread.between), count + 1))
-        read[:count, :count], read[count, :count], read[count + 1] = points * np.eye(count), -points, 1
+        read = np.eye(said.values.shape[1], count + 1)
+        if not self.in_points:
+            return read
+        spread, points = self._spread, self._points
+        read[:count] *= points
+        read[count, :count], read[count, count], read[count + 1] = -points, 0, 1
         if sub := self.opinions.sub_ratings:
             levels = pool(said, item, spread, np.eye(len(read)))[0]
             read[:, sub.aspects] = read[:, -1:] + calibrated(read[:, sub.aspects] - read[:, -1:], levels, sub, item)
         return read
+
+    @cached_property
+    def _spread(self) -> Spreads:
+        return spreads(self._said, self.fit.rows.item)
+
+    @cached_property
+    def _points(self) -> float:
+        """How many of the scores' units one of sentiment is worth."""
+        if not self.in_points:
+            return 1.0
+        pair = slice(len(self.aspects), len(self.aspects) + 2)
+        between, total = (np.sqrt(x.diagonal()[pair]) for x in (self._spread.between, np.add(*self._spread)))
+        by_review = total[1] / max(total[0], LEAST_SPREAD)
+        return (
+            by_review
+            if self.fit.encoding.sizes["item"] == 1
+            else min(between[1] / (between[0] + 1e-9), 1.5 * by_review)
+        )
+
+    @cached_property
+    def _standing(self) -> tuple[Float[np.ndarray, " aspect"], Float[np.ndarray, " aspect"]]:
+        """The mean and variance of how far each aspect is above the others, in all the reviews together."""
+        weight, sentiment = (x.astype(float) for x in self.opinions.heard[:2])
+        values = self._points * (sentiment - (weight * sentiment).sum() / max(weight.sum(), 1e-9))
+        if sub := self.opinions.sub_ratings:
+            values[:, sub.aspects], weight[:, sub.aspects] = np.nan_to_num(sub.observed), ~np.isnan(sub.observed)
+        return standing(values, weight, self._points * LEAST_SPREAD)
 
     def _scores(self, mean: np.ndarray, variance: np.ndarray, unit: np.ndarray) -> Scores:
         """From what the texts say. A unit's own sub-ratings then correct that, and tell how wrong it may be."""
@@ -122,6 +158,8 @@ class Scoring:
             shift, doubt = pool(errors, unit, spreads(errors, unit), np.eye(len(sub.aspects)))
             mean[:, sub.aspects], variance[:, sub.aspects] = mean[:, sub.aspects] + shift, variance[:, -1:] + doubt
             told[:, sub.aspects] |= errors.weights > 0
+        if self.alone:
+            mean[:, :-1], variance[:, :-1] = mean[:, :-1] + self._standing[0], variance[:, :-1].clip(self._standing[1])
         mentions, tellers = (sums(x.astype(float), unit).astype(int) for x in (mentioned, told))
         return Scores(mean[:, :-1], variance[:, :-1], mentions, tellers >= FEWEST_MENTIONS)
 

@@ -72,7 +72,7 @@ def read_blocks(
     done = 0
     try:
         with ExitStack() as stack:
-            frames = _frames(opened(os.fspath(source), sheet, stack), named, encoding, size)
+            frames = _frames(opened(os.fspath(source), sheet, stack), named, encoding, size, stack)
             for frame in _standardised(frames, named, required):
                 yield frame
                 done += len(frame)
@@ -92,7 +92,9 @@ def read_blocks(
     raise InputError(f"Cannot read {source}. {problem}")
 
 
-def _frames(content: Content, named: Named, encoding: str | None, size: int | None) -> Iterator[pd.DataFrame]:
+def _frames(
+    content: Content, named: Named, encoding: str | None, size: int | None, stack: ExitStack
+) -> Iterator[pd.DataFrame]:
     if content.kind == "workbook":
         from par_ppl.reading.workbooks import workbook_table
 
@@ -101,9 +103,10 @@ def _frames(content: Content, named: Named, encoding: str | None, size: int | No
         raise InputError("--sheet is for a workbook or a zip of several files, and this is neither.")
     if content.kind == "parquet":
         return _in_blocks(parquet_tables(content.file), size)
-    text = io.TextIOWrapper(content.file, encoding or ("latin-1" if content.kind == "snap" else "utf-8"))
+    encoding = encoding or ("latin-1" if content.kind == "snap" else "utf-8")
+    text = stack.enter_context(io.TextIOWrapper(content.file, encoding))
     opening = _rewound(text).read(1024).lstrip()
-    if "\0" in opening[:80]:  # UTF-16 with no byte-order mark is also valid UTF-8
+    if opening.count("\0") > len(opening) / 4:  # UTF-16 with no byte-order mark is also valid UTF-8
         raise UnicodeError
     if opening.lower().startswith(("<!doctype", "<html", "<?xml", "<table", "<meta")):
         raise InputError("It is a web page. Give the link that downloads the table, or save it as .xlsx or .csv.")

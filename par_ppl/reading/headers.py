@@ -56,10 +56,10 @@ def table_of(rows: Sequence[Sequence[str]], width: int) -> pa.Table:
 
 
 def under(header: Header, table: pa.Table) -> pa.Table:
-    """Named, less blank rows and repeats of the header, as in files that were joined. A lone column keeps its gaps."""
+    """Named, less blank rows and repeats of the header, as in files that were joined. A lone column keeps all."""
     table = table.select(range(len(header.names)))
-    table = _without(table, lambda number, cells: pc.equal(pc.utf8_trim(cells, " \ufeff"), header.cells[number]))
     if table.num_columns > 1:
+        table = _without(table, lambda number, cells: pc.equal(pc.utf8_trim(cells, " \ufeff"), header.cells[number]))
         table = _without(table, lambda _, cells: pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)))
     return table.rename_columns(header.names)
 

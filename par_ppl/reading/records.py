@@ -13,7 +13,7 @@ from par_ppl.reading.opening import Content
 type Records = Iterator[dict[str, Any]]
 
 JSON_START = re.compile(r'(\[\s*)?\{\s*"[^"\n]*"\s*:')
-SNAP_FIELD = re.compile(r"(product|review|beer|wine)/(\w+):(?: |$)(.*)")
+SNAP_FIELD = re.compile(r"\s*(product|review|beer|wine)/(\w+):\s*(.*)")
 VOTE = re.compile(r"\s*(?P<user>\S+)\s+(?P<item>\S+)\s+(?P<rating>\S+)\s+(?P<time>-?\d+)\s+\d+(?:\s+(?P<text>.*))?$")
 
 # Numbers stay as typed: ids such as 1.10, or of 20 digits, would not survive as floats.
@@ -55,7 +55,7 @@ def snap_records(text: TextIO) -> Records:
     record: dict[str, Any] = {}
     name = ""
     for _, line in _filled(text):
-        if field := SNAP_FIELD.match(line):
+        if field := SNAP_FIELD.match(line.rstrip()):
             about, name, cell = field.groups()
             name = name if about == "review" or name.startswith(about) else f"{about}_{name}"
             if name in record:

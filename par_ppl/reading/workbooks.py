@@ -31,7 +31,7 @@ def workbook_table(content: Content, named: Named) -> pa.Table:
     except PasswordError:
         raise InputError("It has a password. Save it without one.") from None
     except CalamineError as error:
-        raise InputError(f"It is not a workbook, or is damaged ({error}). Save it again as .xlsx or .csv.") from None
+        raise InputError(f"It is not a workbook that can be read ({error}). Save its table as .xlsx or .csv.") from None
     headers = {name: header for name, rows in grids.items() if (header := find_header(rows[:HEADER_WITHIN], named))}
     if not headers:
         return pa.table({})

@@ -1,0 +1,91 @@
+"""Files that lack a user, an item, ratings or text, against the planted truth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from planted import SEEDS, planted
+
+import par_ppl as pp
+from par_ppl.gaps import cannot_tell
+from par_ppl.opinions.pooling import standing
+from par_ppl.posing import pose
+from par_ppl.settings import Settings
+
+REVIEWS, TRUTH = planted()
+HOW = {"properties": 3, "aspects": 4, "aspect_words": SEEDS, "progress": False}  # the scorecards' tests compile this
+FEW = REVIEWS[["user", "item", "rating", "text"]][:40]
+
+
+def build(way, frame, folder):
+    frame.to_csv(folder / "a.csv", index=False)
+    return pp.Corpus.stream(folder / "a.csv") if way == "stream" else pp.Corpus.from_frame(frame)
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.mark.filterwarnings("error::par_ppl.UnusedWarning")
+@pytest.mark.parametrize("way", ["memory", "stream"])
+@pytest.mark.parametrize("role", list(FEW))
+def test_an_absent_column_is_noted_and_one_that_may_be_it_is_named(way, role, tmp_path):
+    corpus = build(way, FEW.drop(columns=role), tmp_path)
+    users, items = (FEW[side].nunique() for side in ("user", "item"))
+    assert (len(corpus.users), len(corpus.items)) == (40 if role == "user" else users, 1 if role == "item" else items)
+    assert any(f"no {role}" in note and count == 40 for note, count in corpus.notes.items())
+    with pytest.raises(pp.InputError if role == "text" else pp.UnusedWarning, match=f"'odd'.*--{role}-column"):
+        build(way, FEW.rename(columns={role: "odd"}), tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore::par_ppl.UnusedWarning")
+@pytest.mark.parametrize("absent", [[], ["user"], ["user", "item"]])
+def test_a_row_of_totals_is_no_review(absent):
+    frame = FEW.drop(columns=absent).assign(number="1").iloc[:, [-1, *range(4 - len(absent))]]
+    totalled = pd.concat([frame, pd.DataFrame({"number": ["Total"], "rating": 120})], ignore_index=True)
+    assert pp.Corpus.from_frame(totalled).reviews["rating"].tolist() == FEW["rating"].tolist()
+
+
+def test_without_ratings_scores_come_from_the_words():
+    fit = pp.fit(pp.models.spar, pp.Corpus.from_frame(REVIEWS[["user", "item", "text", "date"]]), **HOW)
+    scores = fit.scores().pivot(index="item", columns="aspect", values="score")
+    assert scores[list(SEEDS)].corrwith(TRUTH[list(SEEDS)]).min() > 0.7
+    assert scores.abs().max(axis=None) < 1
+    assert fit.trend("place 0", "staff")["score"].diff()[1] < -0.2
+    assert list(cannot_tell(fit)) == ["rating"]
+    with pytest.raises(pp.InputError, match="had none"):
+        fit.predict([("diner 1", "place 1")])
+
+
+def test_one_items_aspects_are_measured_from_its_own_average():
+    """Here a sentence about a waiter always complains."""
+    alone = REVIEWS.assign(text=REVIEWS["text"].str.replace(r"(waiter[^.]* was )[^.]*", r"\1awful", regex=True))
+    corpus = pp.Corpus.from_frame(alone[["rating", "text", "date"]].assign(user=REVIEWS["user"]))
+    assert pose(pp.models.spar, corpus, {}, Settings()).options == {"properties": 1}
+    fit = pp.fit(pp.models.spar, corpus, **HOW)
+    scores = fit.scores().set_index("aspect")
+    assert scores.at["staff", "high"] < min(0, *scores.drop("staff")["low"])
+    assert abs(np.average(scores["score"], weights=scores["mentions"])) < 0.1
+    assert fit.trend(aspect="staff")["score"].mean() == pytest.approx(scores.at["staff", "score"], abs=0.1)
+    assert list(cannot_tell(fit)) == ["item"]
+    with pytest.raises(pp.InputError, match="only one item"):
+        pp.fit(pp.models.hft, corpus)
+
+
+def test_an_aspect_of_few_mentions_stands_near_the_average():
+    values = np.random.default_rng(0).normal([0.5, -0.5, 2], 1, (2000, 3))
+    mean, variance = standing(values, np.column_stack([np.ones((2000, 2)), np.arange(2000) < 1]), 0.1)
+    np.testing.assert_allclose(mean[:2], values.mean(0)[:2], atol=0.005)
+    np.testing.assert_allclose(variance, [1 / 2000, 1 / 2000, 0.2], rtol=0.15)
+    assert mean[2] == pytest.approx(values[0, 2] * 0.2, rel=0.15)
+
+
+def test_without_text_the_ratings_are_fitted(tmp_path):
+    corpus = pp.Corpus.from_frame(REVIEWS[["item", "rating"]])
+    pp.fit(pp.models.spar, corpus, progress=False).save(tmp_path / "a.fit")
+    fit = pp.load(tmp_path / "a.fit")
+    means = REVIEWS.groupby("item")["rating"].mean()
+    assert (fit.scores().set_index("item")["score"] - (means - means.mean())).abs().max() < 0.2
+    assert list(cannot_tell(fit)) == ["text", "user"]
+    with pytest.raises(pp.InputError, match="have no text"):
+        pp.fit(pp.models.spar, corpus, aspects=4)
