@@ -12,6 +12,7 @@ from par_ppl import contract, naming, storage
 from par_ppl.corpus import describe_sizes
 from par_ppl.encoding import Encoding, Rows
 from par_ppl.errors import InputError
+from par_ppl.notebook.views import Views
 from par_ppl.opinions.answers import Answers
 from par_ppl.opinions.record import Opinions
 from par_ppl.posterior import Posterior
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Fit(Answers):
+class Fit(Answers, Views):
     """What `pp.fit` and `pp.load` return. In every table, `low` and `high` bound a 90% interval."""
 
     model_name: str

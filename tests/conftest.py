@@ -13,6 +13,7 @@ import par_ppl as pp
 # Workers, commands and notebooks share one compilation cache, which is not the user's. JAX reads this when imported.
 if "PYTEST_XDIST_WORKER" not in os.environ:
     os.environ["JAX_COMPILATION_CACHE_DIR"] = cache = tempfile.mkdtemp(prefix="par-ppl-tests-")
+    os.environ["MPLBACKEND"] = "agg"
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the workers already fill the cores
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # they share a GPU too, if there is one
@@ -63,6 +64,12 @@ def varied(corpus):
         if not path.exists():
             pp.fit(pp.models.par, corpus, "svi", properties=5, aspects=6, progress=False).save(path)
     return pp.load(path)
+
+
+@pytest.fixture(scope="session")
+def small_fit():
+    """Of SPAR, with dates, names, groups and named aspects. It needs no compiling."""
+    return pp.load(Path(__file__).with_name("format_1.fit"))
 
 
 @pytest.fixture

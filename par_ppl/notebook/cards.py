@@ -10,6 +10,8 @@ from par_ppl.terminal import visible
 
 if TYPE_CHECKING:
     from par_ppl.corpus import Corpus
+    from par_ppl.diagnosis import Diagnosis
+    from par_ppl.results import Fit
 
 MOST_ROWS = 40
 SHOWN_WORDS = 10
@@ -30,6 +32,19 @@ def corpus_card(corpus: "Corpus") -> str:
         *((f"{count:,}", note) for note, count in corpus.notes.items()),
     ]
     return _card(repr(corpus).splitlines()[0], rows)
+
+
+def fit_card(fit: "Fit") -> str:
+    topics = fit.topics(SHOWN_WORDS).groupby(["topic", "kind"], sort=False)["word"] if fit.topic_sites else ()
+    rows = [(name, kind, ", ".join(words)) for (name, kind), words in topics]
+    rows += [(name, "hidden", "") for name in fit.hidden]
+    warning = "" if fit.converged else "Do not rely on this fit yet. Its diagnose() says what to do."
+    return _card(repr(fit), rows, ["topic", "kind", "likeliest words"], warning)
+
+
+def diagnosis_card(diagnosis: "Diagnosis") -> str:
+    checks = diagnosis.checks[["verdict", "finding", "advice"]].replace({"verdict": {"problem": "PROBLEM"}})
+    return _card(repr(diagnosis).splitlines()[0], checks.itertuples(), ["check", "verdict", "finding", "next"])
 
 
 def _card(title: str, rows: Iterable[Iterable[str]], header: Iterable[str] = (), warning: str = "") -> str:
