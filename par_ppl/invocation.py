@@ -15,12 +15,16 @@ def shareable(arguments: Sequence[str], options: Namespace) -> str:
     places = {place for name in PLACES if isinstance(place := getattr(options, name, None), str)}
 
     def shown(argument: str) -> str:
-        if argument in places or ROOTED.match(argument) or URL.match(argument):
-            return public_name(argument)
+        argument = public_name(argument) if argument in places else without_place(argument)
         name, equals, value = argument.partition("=")
         return name + equals + shown(value) if equals else argument
 
     return shlex.join(["par-ppl", *map(shown, arguments)])
+
+
+def without_place(text: str) -> str:
+    """As it is, unless it is an absolute path or a URL."""
+    return public_name(text) if ROOTED.match(text) or URL.match(text) else text
 
 
 def public_name(place: str) -> str:

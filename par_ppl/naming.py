@@ -94,18 +94,24 @@ def checked_names(given: Iterable[object]) -> list[str]:
 
 
 def labelled(encoding: Encoding, tables: Mapping[str, Table], frequency: np.ndarray) -> Encoding:
-    """Each topic that has no seeds is named by the words that add most to its divergence from the corpus."""
+    """Each topic that has no seeds is named by its most distinctive words."""
     given = encoding.topic_names.get("aspect", [])[: len(encoding.word_priors.get("seeds", ()))]
-    names, taken, overall = {"aspect": given}, set(given), (frequency + 1) / (frequency + 1).sum()
+    names, taken = {"aspect": given}, set(given)
     for dim in TOPIC_DIMS:
         if (table := tables.get(dim + TOPICS_SUFFIX)) is not None and table.dims == (dim, "word"):
             own = names.setdefault(dim, [])
-            for topic in table.value[len(own) :].clip(1e-30):
-                top = np.argsort(-topic * np.log(topic / overall), kind="stable")[:LABEL_WORDS]
+            for weights in distinctiveness(table.value[len(own) :], frequency):
+                top = np.argsort(-weights, kind="stable")[:LABEL_WORDS]
                 label = "/".join(encoding.labels["word"][top]).replace(",", "")
                 own.append(f"{label}/{dim}_{len(own)}" if label in taken else label)
                 taken.add(own[-1])
     return replace(encoding, topic_names=names)
+
+
+def distinctiveness(topics: np.ndarray, frequency: np.ndarray) -> np.ndarray:
+    """What each word adds to each topic's divergence from the corpus."""
+    topics = topics.clip(1e-30)
+    return topics * np.log(topics / ((frequency + 1) / (frequency + 1).sum()))
 
 
 def find_name(typed: object, names: Sequence[str], what: str) -> str:

@@ -36,6 +36,7 @@ class Answers:
     ) -> pd.DataFrame:
         """`aspect, score, low, high, mentions`; its `rank` `of` so many; the `competitors`' mean; and a `note`.
 
+        The `verdict` is "wins" or "loses" where it is 95% sure to be above or below that mean.
         `against` lists the competitors, or says how many of the likest to take. Only those with enough
         mentions of an aspect are ranked on it.
         """

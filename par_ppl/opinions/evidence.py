@@ -14,6 +14,7 @@ from par_ppl.opinions.record import MENTION, has_seed
 from par_ppl.opinions.scoring import PERIODS, Scoring
 from par_ppl.opinions.terms import terms_of
 from par_ppl.reader import Reader
+from par_ppl.text import Tokens
 
 BLOCK = 4096  # texts
 UNSAID = "(unsaid)"
@@ -32,7 +33,7 @@ def tag_in_blocks(
         attribution = attribution.among(chosen, fit.rows.sentences.by_sentence().uses())
 
     def tagged(block: Iterable[str], first: int) -> pd.DataFrame:
-        table = _sentences(scoring, pd.Series(block, dtype="str").rename(lambda row: first + row), split)
+        table = sentences_of(scoring, pd.Series(block, dtype="str").rename(lambda row: first + row), split)
         tokens = read_new(table["sentence"], fit.encoding.reader)
         known = tokens.known_to(fit.encoding.labels["word"]).uses()
         shares, seeded = (
@@ -54,7 +55,7 @@ def tag_in_blocks(
     yield from (tagged(block, number * BLOCK) for number, block in enumerate(blocks, 1))
 
 
-def _sentences(scoring: Scoring, texts: pd.Series, split: bool = True) -> pd.DataFrame:
+def sentences_of(scoring: Scoring, texts: pd.Series, split: bool = True) -> pd.DataFrame:
     if split:
         texts = (
             pd.Series((scoring.fit.encoding.reader or Reader()).split(texts), texts.index, object).explode().dropna()
@@ -63,33 +64,44 @@ def _sentences(scoring: Scoring, texts: pd.Series, split: bool = True) -> pd.Dat
 
 
 def behind(scoring: Scoring, item: object, aspect: str | None, period: str | None) -> pd.DataFrame:
-    fit, heard = scoring.fit, scoring.opinions.heard
     aspects = scoring.shown if aspect is None else np.array([scoring.find_aspect(aspect)])
-    table = _sentences(scoring, _texts(scoring, item, period, heard.mentioned[:, aspects].any(1)))
-    text, shares, sentiment = scoring.opinions.clauses(read_new(table["sentence"], fit.encoding.reader), fit.encoding)
-    clause, place = np.nonzero(shares[:, aspects] >= MENTION)
-    found = pd.DataFrame(
-        {"text": text[clause], "aspect": scoring.aspects[aspects[place]], "sentiment": sentiment[clause]}
-    )
-    found = found.groupby(["text", "aspect"], as_index=False).mean().join(table, on="text")
-    found = _with_reviews(scoring, found[["row", "aspect", "sentiment", "sentence"]])
+    table = sentences_of(scoring, _texts(scoring, item, period, scoring.opinions.heard.mentioned[:, aspects].any(1)))
+    found = mentions_in(scoring, read_new(table["sentence"], scoring.fit.encoding.reader), aspects)
+    found = _with_reviews(scoring, found.join(table, on="text")[["row", "aspect", "sentiment", "sentence"]])
     return found.sort_values("sentiment", kind="stable", ignore_index=True)
 
 
+def mentions_in(scoring: Scoring, tokens: Tokens, aspects: np.ndarray) -> pd.DataFrame:
+    """Each text's mentions of those aspects: its number as `text`, the `aspect`, its `share` and the `sentiment`.
+
+    `whole` is the mean sentiment of the text's clauses, whatever they are about.
+    """
+    text, shares, sentiment = scoring.opinions.clauses(tokens, scoring.fit.encoding)
+    clause, place = np.nonzero(shares[:, aspects] >= MENTION)
+    found = {"text": text[clause], "aspect": scoring.aspects[aspects[place]]}
+    found |= {"share": shares[clause, aspects[place]], "sentiment": sentiment[clause]}
+    found |= {"whole": pd.Series(sentiment).groupby(text).transform("mean").to_numpy()[clause]}
+    return pd.DataFrame(found).groupby(["text", "aspect"], as_index=False).mean()
+
+
 def comparisons(scoring: Scoring, item: object) -> pd.DataFrame:
+    texts = _texts(scoring, item, None, scoring.opinions.heard.weight.any(1))
+    return comparisons_in(scoring, texts).drop(columns=["probability", "sentiment"]).reset_index(drop=True)
+
+
+def comparisons_in(scoring: Scoring, texts: pd.Series) -> pd.DataFrame:
+    """`texts` are indexed by their places in the fit, and so is the result."""
     from par_ppl.comparatives import find
 
-    texts = _texts(scoring, item, None, scoring.opinions.heard.weight.any(1))
     found = find(texts).query("comparative").reset_index(drop=True)
     tags = pd.concat(tag_in_blocks(scoring, found["sentence"], None, split=False), ignore_index=True)
     sides = {"better": found["subject"].replace("", UNSAID), "worse": found["object"].replace("", UNSAID)}
     preferred = np.select([found["preference"] == side for side in sides], list(sides.values()), "")
-    found = found.assign(row=texts.index[found["row"]], aspect=tags["aspect"], preferred=preferred)
-    found = _with_reviews(
-        scoring, found[["row", "aspect", "preference", "preferred", "subject", "object", "type", "sentence"]]
-    )
+    found = found.assign(row=texts.index[found["row"]], preferred=preferred, **tags[["aspect", "sentiment"]])
+    kept = ["row", "aspect", "preference", "preferred", "subject", "object", "type", "sentence"]
+    found = _with_reviews(scoring, found[[*kept, "probability", "sentiment"]]).set_axis(found["row"])
     order = scoring.aspects.get_indexer(found["aspect"]) % (len(scoring.aspects) + 1)
-    return found.iloc[np.lexsort([found["preference"], order])].reset_index(drop=True)
+    return found.iloc[np.lexsort([found["preference"], order])]
 
 
 def _texts(scoring: Scoring, item: object, period: str | None, chosen: np.ndarray) -> pd.Series:

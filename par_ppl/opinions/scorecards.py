@@ -1,30 +1,47 @@
 """An item beside its competitors, and what matters to the rating."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Float, Int
 from scipy.special import ndtr
 
 from par_ppl.errors import InputError
 from par_ppl.opinions.pooling import sums
-from par_ppl.opinions.scoring import FEWEST_MENTIONS, Scoring
+from par_ppl.opinions.scoring import FEWEST_MENTIONS, Scores, Scoring
 from par_ppl.settings import check_whole
 from par_ppl.tables import ENDS, Z
+
+if TYPE_CHECKING:
+    from par_ppl.results import Fit
 
 TOO_FEW = "too few mentions"
 
 
 def competitors(scoring: Scoring, item: object, count: int) -> pd.DataFrame:
-    """Likeness is Bhattacharyya's, of the properties. An item with too few reviews to be ranked is passed over."""
     check_whole(1, count=count)
-    own, fit, reviews = scoring.find(item), scoring.fit, np.bincount(scoring.codes)
-    roots = np.sqrt(sums(fit.tables[fit.property_site].value[fit.rows.item], scoring.codes) / reviews[:, None])
-    table = pd.DataFrame(
-        {"item": scoring.items, "name": scoring.names, "likeness": roots @ roots[own], "reviews": reviews}
+    reviews = np.bincount(scoring.codes)
+    found, likeness = likest(properties_of(scoring.fit, scoring.codes), reviews, scoring.find(item), count)
+    return pd.DataFrame(
+        {"item": scoring.items[found], "name": scoring.names[found], "likeness": likeness, "reviews": reviews[found]}
     )
-    table = table.drop(own).query("reviews >= @FEWEST_MENTIONS")
-    return table.sort_values("likeness", ascending=False, kind="stable").head(count).reset_index(drop=True)
+
+
+def properties_of(fit: "Fit", codes: Int[np.ndarray, " review"]) -> Float[np.ndarray, "unit property"]:
+    """Of each item or group, as the mean over its reviews."""
+    return sums(fit.tables[fit.property_site].value[fit.rows.item], codes) / np.bincount(codes)[:, None]
+
+
+def likest(
+    properties: Float[np.ndarray, "unit property"], reviews: Int[np.ndarray, " unit"], own: int, count: int
+) -> tuple[Int[np.ndarray, " count"], Float[np.ndarray, " count"]]:
+    """Units, and Bhattacharyya's likeness of their properties. One with too few reviews to be ranked is passed over."""
+    likeness = np.sqrt(properties * properties[own]).sum(1)
+    order = np.argsort(-likeness, kind="stable")
+    found = order[(reviews[order] >= FEWEST_MENTIONS) & (order != own)][:count]
+    return found, likeness[found]
 
 
 def scorecard(scoring: Scoring, item: object, against: int | Iterable[object]) -> pd.DataFrame:
@@ -32,11 +49,23 @@ def scorecard(scoring: Scoring, item: object, against: int | Iterable[object]) -
     listed = against if isinstance(against, Iterable) else competitors(scoring, item, against)["item"]
     rivals = sorted({scoring.find(other) for other in ([listed] if isinstance(listed, str) else listed)} - {own})
     card = scoring.table(scores, np.array([own]))
-    theirs = pd.DataFrame(np.where(scores.enough, scores.mean, np.nan)[np.ix_(rivals, scoring.shown)])
-    note = np.select([~card["enough"], theirs.count() == 0], [TOO_FEW, "no competitor has enough mentions"], "")
-    ranks = pd.DataFrame({"rank": 1 + theirs.gt(card["score"]).sum(), "of": 1 + theirs.count()}, dtype="Int64")
-    ranks["competitors"] = theirs.mean()
-    return card.drop(columns="enough").join(ranks[note == ""]).assign(note=note)
+    ranks = standing(scores, own, rivals).iloc[scoring.shown].reset_index(drop=True)
+    note = np.select([~card["enough"], ranks["of"] == 1], [TOO_FEW, "no competitor has enough mentions"], "")
+    card = card.drop(columns="enough").join(ranks[note == ""])
+    return card.fillna({"verdict": ""}).assign(note=note)
+
+
+def standing(scores: Scores, own: int, rivals: list[int]) -> pd.DataFrame:
+    """On each aspect, among the rivals with enough mentions: `rank`, `of`, their mean, and the verdict against that."""
+    theirs, doubts = (pd.DataFrame(np.where(scores.enough[rivals], x[rivals], np.nan)) for x in scores[:2])
+    gap = np.where(scores.enough[own], scores.mean[own] - theirs.mean(), np.nan)
+    sd = np.sqrt(scores.variance[own] + doubts.mean() / theirs.count()) + 1e-12
+    ranks = pd.DataFrame({"rank": 1 + theirs.gt(scores.mean[own]).sum(), "of": 1 + theirs.count()}, dtype="Int64")
+    return ranks.assign(competitors=theirs.mean(), verdict=_verdicts(ndtr(-gap / sd)))
+
+
+def _verdicts(behind: np.ndarray) -> np.ndarray:
+    return np.select([np.isnan(behind), behind > ENDS[1], behind < ENDS[0]], [TOO_FEW, "loses", "wins"], "unclear")
 
 
 def versus(scoring: Scoring, item: object, other: object) -> pd.DataFrame:
@@ -47,10 +76,7 @@ def versus(scoring: Scoring, item: object, other: object) -> pd.DataFrame:
     behind = ndtr(-gap / sd)
     table = {"aspect": scoring.aspects[scoring.shown], "score": mean[0], "other": mean[1]}
     table |= {"difference": gap, "low": gap - Z * sd, "high": gap + Z * sd, "chance_behind": behind}
-    table["verdict"] = np.select(
-        [np.isnan(gap), behind > ENDS[1], behind < ENDS[0]], [TOO_FEW, "loses", "wins"], "unclear"
-    )
-    table |= {"mentions": mentions[0], "other_mentions": mentions[1]}
+    table |= {"verdict": _verdicts(behind), "mentions": mentions[0], "other_mentions": mentions[1]}
     return pd.DataFrame(table).sort_values("difference", kind="stable", ignore_index=True)
 
 

@@ -189,18 +189,23 @@ class Scoring:
         return self.opinions.reviews["date"].dt.to_period(PERIODS[period])
 
     def trend(self, item: object, period: str) -> pd.DataFrame:
-        """A period with few mentions stays near the item's own score. With no item, it is the whole corpus's."""
+        """With no item, it is the whole corpus's."""
+        return self.trends(None if item is None else [self.find(item)], period).drop(columns="unit")
+
+    def trends(self, units: list[int] | None, period: str) -> pd.DataFrame:
+        """Of each `unit`, or of the corpus. A period with few mentions stays near the unit's own score."""
         when, periods = self.periods(period).factorize(sort=True)
-        codes, own = (np.zeros_like(self.codes), 0) if item is None else (self.codes, self.find(item))
+        codes = np.zeros_like(self.codes) if units is None else self.codes
         unit, cells = pd.factorize(codes.astype(np.int64) * (len(periods) + 1) + when + 1, sort=True)
         said, read = self._said, self._read
         lasting, passing = spreads(said, codes), spreads(said, unit)
         level, doubt = pool(said, codes, lasting, np.hstack([np.eye(len(read)), read]))
         said = said._replace(values=said.values - level[codes, : len(read)])
-        change = positive(passing.between - lasting.between * (item is not None), passing.within.diagonal() ** 0.5)
+        change = positive(passing.between - lasting.between * (units is not None), passing.within.diagonal() ** 0.5)
         change += 0.01 * passing.within  # so that no period is certain to be like the rest
         mean, variance = pool(said, unit, passing._replace(between=change), read)
         whose, when = np.divmod(cells, len(periods) + 1)
         found = self._scores(mean + level[whose, len(read) :], variance + doubt[whose, len(read) :], unit)
         labels = pd.Index(["", *periods.astype("str")])[when]
-        return self.table(found, np.flatnonzero((whose == own) & (when > 0)), period=labels)
+        wanted = np.flatnonzero(np.isin(whose, units or 0) & (when > 0))
+        return self.table(found, wanted, unit=pd.Index(whose), period=labels)

@@ -1,17 +1,25 @@
 """From a fit to the report's file."""
 
 import os
-from html import escape
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import pandas as pd
+from tqdm import tqdm
 
 from par_ppl.archives import replacing
 from par_ppl.errors import InputError
+from par_ppl.report import account
 from par_ppl.report.arguments import LANGUAGES
+from par_ppl.report.findings import findings
+from par_ppl.report.items import Items
+from par_ppl.report.quotes import choose_comparisons, choose_quotes
+from par_ppl.report.rendering import MARK, quote_data, render, script_data
+from par_ppl.report.topics import describe_topics
+from par_ppl.report.trends import find_trends
+from par_ppl.report.wording import Wording, plain
 from par_ppl.results import Fit
 from par_ppl.settings import check_whole
-
-MARK = '<meta name="generator" content="par-ppl">'
 
 
 class Request(NamedTuple):
@@ -49,6 +57,50 @@ def check_destination(path: Path) -> None:
 def write_report(fit: Fit, destination: str | os.PathLike[str], request: Request) -> None:
     request.check()
     check_destination(path := Path(destination).expanduser())
-    page = f'<!doctype html><meta charset="utf-8">{MARK}<p>{escape(str(fit))}</p>{fit.topics().to_html()}'
+    page = render(_contents(fit, request, path.name))
     with replacing(path) as file:
-        file.write(page.encode())
+        file.write(page.encode(errors="replace"))
+
+
+def _contents(fit: Fit, request: Request, name: str) -> dict[str, Any]:
+    reader = fit.encoding.reader
+    say = Wording(request.language or (reader.language if reader else "en"))
+    items = Items(fit, request.group_by, request.item)
+    scoring, _ = items.scoring, items.focus  # a mistaken column or item is told before the slow steps
+    dates = scoring.opinions.reviews.get("date", pd.Series()).dropna() if scoring else pd.Series()
+    quoting = scoring if scoring and reader and len(scoring.shown) else None
+
+    with tqdm(disable=not request.progress, leave=False, bar_format="{desc} [{elapsed}]") as bar:
+        bar.set_description_str("Checking the fit")
+        trust = account.judge(fit, request.restarts, request.progress)
+        bar.set_description_str("Choosing quotes")
+        topics = describe_topics(items, trust.unstable)
+        quotes = choose_quotes(items, quoting) if quoting else None
+        trends = find_trends(items, scoring) if scoring and len(dates) and fit.rows.rated.any() else None
+        bar.set_description_str("Finding comparisons")
+        comparisons = choose_comparisons(items, quoting) if quoting else None
+
+    source = plain(request.source)
+    arguments = {key: getattr(request, key) for key in ("language", "title", "item", "group_by", "restarts")}
+    commands = [*fit.commands, *filter(None, [request.command])]
+    calls = [] if request.source else [account.report_call(name, arguments)]
+    if not fit.commands:
+        calls = [account.fit_call(fit), *calls]
+    return {
+        "say": say,
+        "fit": fit,
+        "heading": plain(request.title or "") or say(f"page.title{'_of' * bool(source)}", source=source),
+        "items": items,
+        "dates": dates,
+        "ratings": pd.Series(fit.rows.rating).dropna(),
+        "topics": topics,
+        "quotes": quotes,
+        "trends": trends,
+        "comparisons": comparisons,
+        "trust": trust,
+        "findings": findings(items, topics, quotes, trends, say),
+        "steps": [*commands, *calls] if fit.commands else [*calls, *commands],
+        "seeds": account.seed_words(fit),
+        "data": script_data(items, topics, trends, comparisons, say),
+        "quoted": quote_data(items, quotes),
+    }
