@@ -16,8 +16,9 @@ from par_ppl.data import Data
 from par_ppl.inference.coupled import coupled_sites
 from par_ppl.inference.curvature import Hessian, smooth_loss
 from par_ppl.inference.determinant import half_log_determinant
+from par_ppl.inference.drawn_shares import drawn_sites, log_evidence
 from par_ppl.program import Free, Program
-from par_ppl.sites import Message, unit_of
+from par_ppl.sites import Message, base_of, unit_of
 
 
 def assess_scales(program: Program, free: Free, data: Data, totals: Free) -> tuple[Array, Free, Free, Free]:
@@ -33,7 +34,12 @@ def assess_scales(program: Program, free: Free, data: Data, totals: Free) -> tup
         point = free | program.normalise(scales, data)
         loss = smooth_loss(program, point, data, counts, scales)
         for name, size in totals.items():
-            if program.parents.get(name, frozenset()) & program.scales:
+            if name in drawn_sites(program):
+                prior = base_of(program.run(point, data)[name]["fn"]).concentration
+                evidence = log_evidence(prior, size * jnp.exp(free[name]))
+                loss += program.log_terms(point, data, counts)[name].sum()
+                loss -= (program.counted(program.sites[name], evidence.ndim, data) * evidence).sum()
+            elif program.parents.get(name, frozenset()) & program.scales:
                 # A concentration sees the expected logarithm under a Dirichlet, not that of the mode.
                 expected = digamma(size * jnp.exp(free[name]) + 1e-6) - digamma(size + 1e-6)
                 at_mode, averaged = (program.log_terms(point | {name: x}, data, counts) for x in (free[name], expected))

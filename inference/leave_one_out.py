@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from par_ppl.data import INDEPENDENT, Data
+from par_ppl.inference.drawn_shares import draw, drawn_sites
 from par_ppl.program import Free, Program
 from par_ppl.sites import Message, base_of
 
@@ -21,17 +22,19 @@ FROM_STEP = 30  # where that lowers the own part, it also waits for the topics t
 def own_parts_out(program: Program, free: Free, totals: Free, steps: Array, data: Data) -> Free:
     """For each Dirichlet site of shares, the factors by which they change when a word's own part is taken out.
 
-    That is all of a small count, which one word made, and levels off at `OWN`.
+    That is all of a small count, which one word made, and levels off at `OWN`. A drawn site changes to a draw.
 
     `free` is normalised, and `totals` has each row's count and concentrations together. The topics are left as
     they are: most of their counts are small, and taking from those makes held-out words less likely.
     """
-    if not any(program.sites[name].dims[-1] == "word" for name in program.mixtures):
+    if not program.topic_sites:
         return {}  # with the topics held, the plain shares predict better
     sites, found = program.run(free, data), {}
     for name in totals:
-        if program.sites[name].rows in INDEPENDENT and program.sites[name].family == "Dirichlet":
-            whole = totals[name] * jnp.exp(free[name]) + 1e-30
+        whole = totals[name] * jnp.exp(free[name]) + 1e-30
+        if name in drawn_sites(program):
+            found[name] = jnp.where(steps > 0, draw(whole, steps) * totals[name] / whole, 1)
+        elif program.sites[name].rows in INDEPENDENT and program.sites[name].family == "Dirichlet":
             prior = base_of(sites[name]["fn"]).concentration
             most = jnp.clip(WITH_PRIOR - prior, 0, OWN) * ((steps >= FROM_STEP) | (prior + OWN <= WITH_PRIOR))
             count = jnp.maximum(whole - prior, 0) / jnp.maximum(most, 0.01)

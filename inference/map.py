@@ -14,6 +14,7 @@ from par_ppl.data import Data, on_device
 from par_ppl.errors import ModelError
 from par_ppl.inference import loop
 from par_ppl.inference.coupled import coupled_sites, damping
+from par_ppl.inference.drawn_shares import drawn_sites
 from par_ppl.inference.empirical_bayes import assess_scales
 from par_ppl.inference.leave_one_out import FROM_STEP, log_terms, own_parts_out
 from par_ppl.inference.natural_gradient import natural_gradient
@@ -29,6 +30,8 @@ ROUND_STEPS = (5,) * 8 + (10,)
 LBFGS_ROUND_STEPS = (20,)
 WARM_UP = 15  # steps
 MAX_STEPS = 2000
+DRAWN_SLACK = 4  # on the tolerance where shares are drawn: the loss goes on falling after the topics have settled
+AVERAGED_STEPS = 24
 SCALE_OPTIMIZER = secant(largest_step=0.7, largest_rate=10, growth=1.5)
 SMALLEST_SCALE = 1e-4  # of its start; equal ratings would otherwise shrink the noise until it underflows
 
@@ -61,10 +64,12 @@ def default_optimizer(program: Program) -> optax.GradientTransformationExtraArgs
         search = optax.scale_by_backtracking_linesearch(20, decrease_factor=0.3, increase_factor=10, atol=1e-3)
         # At the mode its curvature is rounding noise, and can overflow. The search then takes 0 times that direction.
         return optax.chain(optax.lbfgs(linesearch=search), optax.zero_nans())
-    return optax.partition(
-        {"mixture": natural_gradient(), "other": secant()},
-        lambda free: {name: "mixture" if name in program.mixtures else "other" for name in free},
-    )
+    rules = {"mixture": natural_gradient(), "other": secant()}
+    kinds = dict.fromkeys(program.mixtures, "mixture")
+    if drawn := drawn_sites(program):  # whose noise would pass for overshooting
+        rules |= {"drawn": natural_gradient(momentum=0, backoff=1), "topics": natural_gradient(backoff=1)}
+        kinds |= dict.fromkeys(drawn, "drawn") | dict.fromkeys(program.topic_sites, "topics")
+    return optax.partition(rules, lambda free: {name: kinds.get(name, "other") for name in free})
 
 
 def _by_lbfgs(program: Program) -> bool:
@@ -150,7 +155,9 @@ def step(program: Program, optimizer: Any, state: State, scales: Free, data: Dat
     steps, carried = update(gradients, state.optimizer, {n: free[n] / units[n] for n in free}, **extras)
     moved = {name: free[name] + steps[name] * units[name] for name in free}
     sums = {name: totals.get(name, slopes[name]).sum() for name in free}
-    return State(moved, carried, totals, state.steps + 1), Sums(jax.tree.map(partial_sums, terms), sums)
+    # The density of drawn shares at their mean swings with the concentration, and tells nothing of progress.
+    terms = {name: partial_sums(term) for name, term in terms.items() if name not in drawn_sites(program)}
+    return State(moved, carried, totals, state.steps + 1), Sums(terms, sums)
 
 
 @compiled()
@@ -191,6 +198,7 @@ def optimise(
     """
     data = on_device(data)
     n_reviews, n_observations = observations(program, data)
+    noisy = {scale for name in drawn_sites(program) for scale in program.parents[name]}
 
     def advance(carried: tuple[State, Scales, float], steps: int) -> tuple[tuple[State, Scales, float], loop.Info]:
         state, scales, before = carried
@@ -204,8 +212,10 @@ def optimise(
         scales, report = step_scales(program, state, scales, data)
         _check_faults(report["faults"])
         loss += float(report["addition"])
-        gain = sum(finite_sums(program, report["gains"], "gradient"))
-        unrest = max(abs(before - loss) / n_observations, gain / n_reviews) / steps / tolerance
+        gains = {name: gain for name, gain in report["gains"].items() if name not in noisy}
+        gain = sum(finite_sums(program, gains, "gradient"))
+        moved = (before - loss) / DRAWN_SLACK if noisy else abs(before - loss)
+        unrest = max(moved / n_observations, gain / n_reviews) / steps / tolerance
         if _held(program) and int(state.steps) <= WARM_UP:
             unrest = max(unrest, 1)
         return (state, scales, loss), loop.Info(loss, unrest)
@@ -220,7 +230,34 @@ def optimise(
     (state, scales, _), run = loop.run(
         advance, (state, scales, math.inf), round_steps=round_steps, max_steps=max_steps, progress=progress
     )
+    if noisy and run.status == "converged":
+        state, averaging = _average_draws(program, optimizer, state, scales.free, data, progress)
+        run = run.then(averaging)
     return state, scales, run
+
+
+def _average_draws(
+    program: Program, optimizer: Any, state: State, scales: Free, data: Data, progress: bool
+) -> tuple[State, loop.Run]:
+    """The state with each mixture at its mean over some further steps."""
+
+    def advance(carried: tuple[State, Free, int], steps: int) -> tuple[tuple[State, Free, int], loop.Info]:
+        state, mean, count = carried
+        state, sums = take_steps(program, optimizer, state, scales, data, steps)
+        loss = -sum(finite_sums(program, sums.terms, "log density"))
+        return (state, _log_mean(program, mean, state.free, float(count), data), count + 1), loop.Info(loss)
+
+    first = state, {name: jnp.zeros_like(state.free[name]) for name in state.totals}, 0
+    how: dict[str, Any] = {"round_steps": [AVERAGED_STEPS // 8], "max_steps": AVERAGED_STEPS, "to_end": True}
+    (state, mean, _), run = loop.run(advance, first, progress=progress, **how)
+    return state._replace(free=state.free | mean), run
+
+
+@compiled()
+def _log_mean(program: Program, mean: Free, free: Free, count: float, data: Data) -> Free:
+    """Of `count` earlier values and a new one."""
+    new = program.normalise({name: free[name] for name in mean}, data)
+    return {name: jnp.logaddexp(mean[name] + jnp.log(count), new[name]) - jnp.log1p(count) for name in mean}
 
 
 def _check_faults(faults: dict[str, Array]) -> None:

@@ -14,7 +14,7 @@ class SiteState(NamedTuple):
     damping: Float[Array, "*row 1"]
 
 
-def natural_gradient(momentum: float = 0.9) -> optax.GradientTransformationExtraArgs:
+def natural_gradient(momentum: float = 0.9, backoff: float = 2) -> optax.GradientTransformationExtraArgs:
     """x ← x − g / N, for parameters log x, where g is the loss's gradient and N a row's total count.
 
     `update` takes `totals`, which has N for each site to step. For words and a Dirichlet prior, N is
@@ -22,7 +22,7 @@ def natural_gradient(momentum: float = 0.9) -> optax.GradientTransformationExtra
     direction of the last, it gains `momentum` times that one.
 
     Other terms can make the step too long. So none shrinks an x more than a hundredfold, and a row
-    that lands on a steeper slope than it left is damped for a while.
+    that lands on a steeper slope than it left is damped for a while, by the factor `backoff`.
     """
 
     def init(params: Any) -> dict[str, SiteState]:
@@ -34,7 +34,7 @@ def natural_gradient(momentum: float = 0.9) -> optax.GradientTransformationExtra
 
     def advance(gradient: Array, last: SiteState, log_x: Array, total: Array) -> SiteState:
         overshot = jnp.sum(gradient * last.step, -1, keepdims=True) > -last.slope
-        damping = jnp.clip(last.damping * jnp.where(overshot, 2, 0.85), 1, 1e6)
+        damping = jnp.clip(last.damping * jnp.where(overshot, backoff, 0.85), 1, 1e6)
         em = jnp.log(jnp.maximum(1 - gradient / (damping * total * jnp.exp(log_x) + 1e-30), 0.01))
         step = em + jnp.where(em * last.step > 0, momentum * jnp.clip(last.step, -1, 1), 0)
         return SiteState(step, jnp.sum(gradient * step, -1, keepdims=True), damping)

@@ -92,6 +92,11 @@ class Program:
         """The simplex sites that words are drawn through, and that therefore have expected counts."""
         return [name for name in self.word_parents if self.sites[name].link == "softmax" and name not in self.scales]
 
+    @property
+    def topic_sites(self) -> list[str]:
+        """The mixtures that are over words."""
+        return [name for name in self.mixtures if self.sites[name].dims[-1] == "word"]
+
     def depending_on(self, latent: Iterable[str]) -> list[str]:
         """These latent sites, and the deterministic ones that they reach."""
         wanted = set(latent)
