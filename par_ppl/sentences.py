@@ -47,24 +47,26 @@ class Sentences(Words):
 
     def log_mass(self, value: Bag) -> Float[Array, " review"]:
         """Not through `factors`, whose gradient would be three times as large."""
-        tables = self.topics[self.rows[0]], self.topics[self.rows[1]]
-        return jnp.where(self.counted, sentence_log_likelihood(self._by_review, tables, value), 0)
+        return jnp.where(self.counted, self._of_parts(self._by_review, self.topics, value), 0)
 
     def parts(self, factors: Array) -> tuple[Array, Array, Array]:
         width = len(self.rows[0])
         return factors[:, :width], factors[:, width : 2 * width], factors[:, 2 * width :]
 
     def _kernel(self, factors: Array, topics: Array, value: Bag) -> Float[Array, " review"]:
+        return self._of_parts(self.parts(factors), topics, value)
+
+    def _of_parts(self, parts: tuple[Array, Array, Array], topics: Array, value: Bag) -> Float[Array, " review"]:
         own, others = self.rows
-        return sentence_log_likelihood(self.parts(factors), (topics[own], topics[others]), value)
+        return sentence_log_likelihood(parts, (topics[own], topics[others]), value)
 
     def _ratios(self, value: Bag) -> list[Float[Array, "review topic"]]:
-        choice, share, weights = self._by_review
-        _, *counts = self.parts(self.expected_counts(value).by_review)
+        choice, _, _ = parts = self._by_review
+        _, by_share, by_weight = jax.grad(lambda parts: self._of_parts(parts, self.topics, value).sum())(parts)
         blank = jnp.zeros((len(choice), len(self.topics)), choice.dtype)
         own, others = (
-            blank.at[:, rows].set(count / (prior + FLOOR))
-            for rows, count, prior in zip(self.rows, counts, (choice * share, weights), strict=True)
+            blank.at[:, self.rows[0]].set(by_share / (choice + FLOOR)),
+            blank.at[:, self.rows[1]].set(by_weight),
         )
         return [own if branch.by_sentence else others for branch in self.branches]
 
