@@ -44,11 +44,7 @@ class Task:
     def ours(self, steps=None):
         with warnings.catch_warnings(action="ignore", category=pp.ConvergenceWarning):
             fit, seconds = timed(pp.fit, pp.models.lda, self.corpus, topics=TOPICS, max_steps=steps, progress=False)
-        return (
-            fit.steps[-1],
-            seconds,
-            self.perplexity(fit.tables["topic_words"].value, pp.models.lda.__kwdefaults__["alpha"]),
-        )
+        return fit.steps[-1], seconds, self.perplexity(fit.tables["topic_words"].value, fit.tables["alpha"].value)
 
     def tomotopy(self):
         """Its sweeps, seconds and perplexity, on the way to 1,000. It learns α."""
@@ -89,7 +85,7 @@ def lda(folder):
         theirs = list(task.tomotopy())
         task.ours(5)
         whole, goal = task.ours(), CLOSE * theirs[-1][2]
-        ours = (task.ours(steps) for steps in range(40, whole[0], 40))
+        ours = (task.ours(steps) for steps in range(40, whole[0], 20))
         rows = {
             "tomotopy": theirs[-1],
             "tomotopy, until within 1.5%": next(row for row in theirs if row[2] <= goal),

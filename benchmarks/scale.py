@@ -53,10 +53,10 @@ def tenfold(_):
 
 
 def streamed(_):
-    """The whole command, stopped long before it converges."""
+    """The whole command."""
     with tempfile.TemporaryDirectory() as scratch:
         simulated.write(file := f"{scratch}/reviews.parquet", 5_000_000)
-        options = ["--properties", 10, "--aspects", 20, "--batch-size", 65536, "--max-steps", 17]
+        options = ["--properties", 10, "--aspects", 20, "--batch-size", 65536]
         seconds, peak = run([*OURS, "fit", file, "--out", f"{file}.fit", *options], scratch)
         fit = pp.load(f"{file}.fit")
         yield {"words": fit.encoding.n_tokens, fit.status: fit.steps[-1], "s": seconds, "peak GB": peak}

@@ -31,6 +31,7 @@ LBFGS_ROUND_STEPS = (20,)
 WARM_UP = 15  # steps
 MAX_STEPS = 2000
 DRAWN_SLACK = 4  # on the tolerance where shares are drawn: the loss goes on falling after the topics have settled
+FEWEST_DRAWS = 130  # in a small corpus their noise soon hides the loss's fall
 AVERAGED_STEPS = 24
 SCALE_OPTIMIZER = secant(largest_step=0.7, largest_rate=10, growth=1.5)
 SMALLEST_SCALE = 1e-4  # of its start; equal ratings would otherwise shrink the noise until it underflows
@@ -199,6 +200,7 @@ def optimise(
     data = on_device(data)
     n_reviews, n_observations = observations(program, data)
     noisy = {scale for name in drawn_sites(program) for scale in program.parents[name]}
+    least_steps = FEWEST_DRAWS if noisy else WARM_UP if _held(program) else 0
 
     def advance(carried: tuple[State, Scales, float], steps: int) -> tuple[tuple[State, Scales, float], loop.Info]:
         state, scales, before = carried
@@ -216,7 +218,7 @@ def optimise(
         gain = sum(finite_sums(program, gains, "gradient"))
         moved = (before - loss) / DRAWN_SLACK if noisy else abs(before - loss)
         unrest = max(moved / n_observations, gain / n_reviews) / steps / tolerance
-        if _held(program) and int(state.steps) <= WARM_UP:
+        if int(state.steps) <= least_steps:
             unrest = max(unrest, 1)
         return (state, scales, loss), loop.Info(loss, unrest)
 

@@ -20,6 +20,7 @@ from par_ppl.compiling import compiled
 from par_ppl.data import Data
 from par_ppl.inference import laplace, loop
 from par_ppl.inference import map as mode
+from par_ppl.inference.drawn_shares import drawn_sites
 from par_ppl.inference.leave_one_out import log_terms, own_parts_out
 from par_ppl.inference.sums import finite_sums, observations
 from par_ppl.posterior import Posterior, mapped
@@ -29,6 +30,7 @@ from par_ppl.start import start
 LOCAL = ("user", "review")
 FIRST_STEPS, LOCAL_STEPS = 10, 3  # in a batch's first visit, and in each later one
 SPEED = 4  # a factor forgets the past this many times a pass; and once, in the settling passes
+MEMORY = 2  # a factor outside the item plate forgets faster, down to this many words for each number of the topics
 SETTLING_PASSES = 2
 SLACK = 8  # on the tolerance, for a pass
 
@@ -75,23 +77,27 @@ def optimise(
     centres = start(program, data, None)
     fresh = mode.init(program, None, {name: centres[name] for name in (*local, *program.scales)})[0]
 
-    def advance(carried: Carried, _: int, speed: float) -> tuple[Carried, loop.Info]:
+    remembered = MEMORY * sum(free[name].size for name in program.topic_sites) or math.inf
+    fastest = max(SPEED / count, observations(program, data)[1] / remembered)
+
+    def advance(carried: Carried, _: int, rates: tuple[float, float]) -> tuple[Carried, loop.Info]:
         (shared, states, before), loss, size = carried, 0.0, 0.0
         for number, state in enumerate(states):
             data, steps = jax.device_put(batch(number)), LOCAL_STEPS if int(state.steps) else FIRST_STEPS
             state = mode.take_steps(program, None, state, shared.free | scales.free, _alone(data), steps)[0]
-            shared, terms = _update(program, shared, state, scales.free, data, np.float32(speed / count))
+            shared, terms = _update(program, shared, state, scales.free, data, np.array(rates, np.float32))
             states[number] = jax.tree.map(np.array, state)
             loss -= sum(finite_sums(program, terms, "log density")) / count
-            size += observations(program, data)[1] / count
-        return (shared, states, loss), loop.Info(loss, abs(before - loss) / size / (SLACK * tolerance))
+            size += observations(program, _alone(data))[1]
+        return (shared, states, loss), loop.Info(loss, (before - loss) / size / (SLACK * tolerance))
 
     carried: Carried = shared, [jax.tree.map(np.array, fresh)] * count, math.inf
     how: dict[str, Any] = {"round_steps": [1], "progress": progress}
     if run.status != "interrupted":
-        carried, run = loop.run(partial(advance, speed=SPEED), carried, max_steps=max_steps, **how)
+        carried, run = loop.run(partial(advance, rates=(SPEED / count, fastest)), carried, max_steps=max_steps, **how)
     if run.status == "converged":
-        carried, last = loop.run(partial(advance, speed=1), carried, max_steps=SETTLING_PASSES, to_end=True, **how)
+        settle = partial(advance, rates=(1 / count, 1 / count))
+        carried, last = loop.run(settle, carried, max_steps=SETTLING_PASSES, to_end=True, **how)
         run = run.then(last)
     return *_factors(program, batch, carried[0], carried[1], scales), run
 
@@ -102,10 +108,11 @@ def _alone(data: Data) -> Data:
 
 
 @compiled()
-def _update(program: Program, shared: Shared, own: mode.State, scales: Free, data: Data, rate: Array) -> Any:
-    """Each factor's natural parameters go a share `rate` of the way to those that the batch implies.
+def _update(program: Program, shared: Shared, own: mode.State, scales: Free, data: Data, rates: Array) -> Any:
+    """Each factor's natural parameters go a share of the way to those that the batch implies.
 
-    An item goes further the more of its reviews the batch has, and stays where it has none.
+    `rates` has the share for items, and that for the rest. An item goes further the more of its reviews the batch
+    has, and stays where it has none.
     """
     free = program.normalise(shared.free | own.free | scales, data)
     moves = own_parts_out(program, free, shared.totals | own.totals, own.steps, data)
@@ -117,9 +124,9 @@ def _update(program: Program, shared: Shared, own: mode.State, scales: Free, dat
     curvatures = laplace.curvatures(program, free, data, list(shared.precisions), {})[0]
     new = Shared({}, {}, {}, {})
     for name, slope in slopes.items():
-        x, weight = free[name], jnp.ones(())
+        x, rate, weight = free[name], rates[1], jnp.ones(())
         if program.sites[name].rows == "item":
-            weight = data.count("item").reshape(-1, *(1,) * (x.ndim - 1))
+            rate, weight = rates[0], data.count("item").reshape(-1, *(1,) * (x.ndim - 1))
         share, weight = jnp.minimum(rate * weight, 0.5), jnp.where(weight > 0, weight, 1)
         if name in program.mixtures:
             # The slope in log x is a count, but for what the rating adds. That part sums to nothing.
@@ -133,7 +140,7 @@ def _update(program: Program, shared: Shared, own: mode.State, scales: Free, dat
             new.seen[name] = (1 - share) * shared.seen[name] + share
             step = share * slope / weight * new.seen[name] / (new.precisions[name] + 1e-30)
             new.free[name] = x + jnp.clip(step, -1, 1)
-    return new, terms
+    return new, {name: term for name, term in terms.items() if name not in drawn_sites(program)}
 
 
 def _factors(

@@ -11,7 +11,8 @@ from par_ppl import Data, dims, observe_words
 def lda(data: Data, *, topics: int | None = None, alpha: float | None = None, beta: float = 0.02) -> None:
     """Each review has its own mixture of topics (θ, review_topics). Ratings play no part.
 
-    Unless `alpha` is given, each topic has its own, which is learned. An item's or a user's topics are the mean of its reviews'.
+    Unless `alpha` is given, each topic has its own, which is learned.
+    An item's or a user's topics are the mean of its reviews'.
     """
     K = topics or data.suggested_topics
 

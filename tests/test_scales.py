@@ -1,15 +1,18 @@
 """Learned scales, in models that the package has never heard of."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pandas as pd
 import pytest
-from scipy.optimize import minimize
+from scipy.optimize import approx_fprime, minimize
+from scipy.stats import dirichlet, dirichlet_multinomial
 from support import biases, crossed_ratings, design
 
 import par_ppl as pp
+from par_ppl.inference import drawn_shares
 
 NAMES = "a", "b", "c"
 
@@ -98,17 +101,33 @@ def test_a_factor_model_beats_biases_on_held_out_ratings():
     assert fit.tables["noise"].value == pytest.approx(0.6, rel=0.1)
 
 
-def test_a_concentration_is_learned():
+def test_concentrations_are_learned_from_short_texts():
     def lda(data):
-        alpha = numpyro.sample("alpha", dist.LogNormal(0, 2))
-        pp.models.lda(data, topics=4, alpha=alpha)
+        pp.models.lda(data, topics=4, beta=numpyro.sample("beta", dist.LogNormal(0, 2)))
 
-    rng = np.random.default_rng(0)
-    topics = np.kron(np.eye(4), np.full(10, 0.1))
-    counts = rng.multinomial(150, rng.dirichlet(np.full(4, 0.4), 500) @ topics)
-    texts = [" ".join(np.repeat([f"w{n}" for n in range(40)], row)) for row in counts]
-    corpus = pp.Corpus.from_frame(pd.DataFrame({"user": range(500), "item": 0, "rating": 1, "text": texts}))
-    assert pp.fit(lda, corpus, progress=False).tables["alpha"].value == pytest.approx(0.4, rel=0.3)
+    rng, alpha = np.random.default_rng(0), np.array([0.15, 0.25, 0.4, 0.6])
+    shares = rng.dirichlet(alpha, 3000)
+    counts = rng.multinomial(25, shares @ rng.dirichlet(np.full(200, 0.3), 4))
+    words = [np.repeat([f"w{n}" for n in range(200)], row) for row in counts]
+    fit = pp.fit(lda, pp.Corpus.from_tokens(pd.DataFrame(index=range(3000)), words), progress=False)
+    order = fit.tables["alpha"].value.argsort()
+    assert fit.converged
+    np.testing.assert_allclose(fit.tables["alpha"].value[order], alpha, rtol=0.3)
+    assert fit.tables["beta"].value == pytest.approx(0.3, rel=0.35)
+    assert np.abs(fit.tables["review_topics"].value[:, order] - shares).mean() < 0.07
+
+
+def test_drawn_shares_have_the_moments_of_their_dirichlet():
+    concentration = np.array([0.02, 0.3, 1.5, 6.0], np.float32)
+    drawn, exact = drawn_shares.draw(np.tile(concentration, (200_000, 1)), 1), dirichlet(concentration)
+    np.testing.assert_allclose(drawn.mean(0), exact.mean(), rtol=0.05)
+    np.testing.assert_allclose(drawn.std(0), np.sqrt(exact.var()), rtol=0.12)
+
+
+def test_the_bound_on_the_evidence_has_its_gradient():
+    alpha, counts = np.array([0.05, 0.4, 2.0]), np.array([0, 9, 14])
+    expected = approx_fprime(alpha, lambda alpha: dirichlet_multinomial.logpmf(counts, alpha, 23))
+    np.testing.assert_allclose(jax.grad(drawn_shares.log_evidence)(alpha, alpha + counts), expected, atol=2e-3)
 
 
 @pytest.mark.parametrize("model", [pp.models.par, pp.models.hft])
