@@ -18,7 +18,7 @@ from par_ppl import columns, display
 from par_ppl.archives import FIT
 from par_ppl.contract import MODELS, TABLES, TOPIC_DIMS
 from par_ppl.errors import InputError
-from par_ppl.gaps import tell_of_absent_columns, usable_rows
+from par_ppl.gaps import cannot_tell, tell_of_absent_columns, usable_rows
 from par_ppl.reading import read_table
 from par_ppl.terminal import say, visible
 from par_ppl.word_lists import read_word_list
@@ -170,7 +170,7 @@ def _model_and_arguments(options: Namespace) -> tuple[Callable[..., Any], dict[s
 
 
 def show(options: Namespace) -> None:
-    result, filters = _load(options.fit, options.model), _answers().filters(options)
+    result, filters = _to_ask(options.fit, options.model), _answers().filters(options)
     if options.table == "topics":
         (display.write_csv if options.csv else display.print_topics)(result.topics(options.words))
     elif options.table in TABLES and options.table != "model":
@@ -194,11 +194,11 @@ def show(options: Namespace) -> None:
 
 
 def scorecard(options: Namespace) -> None:
-    _answers().scorecard(_load(options.fit), options)
+    _answers().scorecard(_to_ask(options.fit), options)
 
 
 def versus(options: Namespace) -> None:
-    _output(_load(options.fit).versus(*options.items, group_by=options.group_by), options)
+    _output(_to_ask(options.fit).versus(*options.items, group_by=options.group_by), options)
 
 
 def tag(options: Namespace) -> None:
@@ -288,6 +288,15 @@ def _load(path: str, model: str | None = None) -> "pp.Fit":
     result = pp.load(path, _find_model(model) if model else None)
     if not result.converged:
         say(f"par-ppl: warning: this fit had not converged: {result.status} at step {result.steps[-1]}.")
+    return result
+
+
+def _to_ask(path: str, model: str | None = None) -> "pp.Fit":
+    """With what changes the meaning of its answers."""
+    result = _load(path, model)
+    for role, caveat in cannot_tell(result).items():
+        if role != "user":
+            say(caveat)
     return result
 
 

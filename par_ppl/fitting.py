@@ -30,6 +30,7 @@ from par_ppl.streaming import Stream
 from par_ppl.terminal import say
 from par_ppl.wordless import ratings_only
 
+NO_SPREAD = 1e-4
 ADVICE = {
     "step limit": "Raise max_steps.",
     "interrupted": "It holds what was reached.",
@@ -102,6 +103,8 @@ def fit(
     if checkpoints is not None and (optimizer or guide):
         raise InputError("A fit with your own optimizer or guide cannot be recognised again, so it has no checkpoints.")
     model = _model_for(corpus, model, options)
+    if len(corpus.items) == 1 and model in (models.spar, ratings_only):  # its bias could not be told from the mean
+        settings = replace(settings, fixed={"item_scale": NO_SPREAD, **(settings.fixed or {})})
     problem = pose(model, corpus, options, settings, start)
     about = _listening_options(
         problem, sub_ratings=sub_ratings, polarity=polarity, group_by=group_by, name=name, date=date

@@ -18,6 +18,7 @@ TOTALS = ["total", "totals", "grand total", "sum", "average", "mean", "합계", 
 TOTALS_WITHIN = 3  # rows of the end
 SAMPLE = 1000  # rows, by which a column is judged
 PROSE = 3.5  # words in the average cell; names and titles have fewer
+MAY_BE = {"user": ["id", "number"], "item": ["id", "number", "rating", "text"], "rating": ["rating"], "text": ["id"]}
 WITHOUT = {
     "user": "each review is taken to have a writer of its own",
     "item": "all the reviews are taken to be of one item",
@@ -40,8 +41,7 @@ def tell_of_absent_columns(reviews: pd.DataFrame) -> None:
     if "text" in absent and ("rating" in absent or "text" in kinds.values()):
         raise InputError(f"No text column among {columns.listed(reviews.columns)}. {columns.how_to_name('text')}")
     for role in absent:
-        suits = {"rating": ["rating"], "text": ["id"]}.get(role, ["id", "rating", "number", "text"])
-        if others := [name for name, kind in kinds.items() if kind in suits]:
+        if others := [name for name, kind in kinds.items() if kind in MAY_BE[role]]:
             warnings.warn(
                 f"No {role} column was recognised, so {WITHOUT[role]}. It may be {'one of ' * (len(others) > 1)}"
                 f"{columns.listed(others)}. {columns.how_to_name(role)}",
@@ -104,17 +104,18 @@ def with_item_of(fit: "Fit", reviews: pd.DataFrame) -> pd.DataFrame:
 
 def cannot_tell(fit: "Fit") -> dict[str, str]:
     """In plain words, under the role that the reviews lacked."""
-    encoding, found = fit.encoding, {}
-    if fit.model_name == "ratings_only":
+    encoding, found, scoring = fit.encoding, {}, fit.scoring() if fit.opinions else None
+    unit = "rating points" if scoring and scoring.in_points else "sentiment, which runs from -1 to 1"
+    if fit.built_in and fit.model_name == "ratings_only":
         found["text"] = "With no text there are no topics, aspects or quotes: only overall scores and predictions."
     if encoding.sizes["item"] == 1 and "item_bias" in fit.tables:
         found["item"] = "With one item there are no properties to tell apart, and no competitors."
-        found["item"] += " A score is how far an aspect is above the item's own average." * bool(fit.opinions)
+        found["item"] += f" A score is how far an aspect is above the item's own average, in {unit}." if scoring else ""
     if len(encoding.ratings) < 2 and "rating" in fit.families:
         lack = "ratings that are all the same" if encoding.ratings else "no ratings"
-        scores = "Scores are in sentiment, from -1 to 1, by a general list of words that praise or complain."
-        found["rating"] = f"With {lack} there are no predictions, and no telling which aspects matter most. "
-        found["rating"] += scores if fit.opinions else "This model has no scores either; spar has."
-    if not encoding.returning and "user_bias" in fit.tables:
-        found["user"] = "No user is known to have two reviews, so predictions are by item alone."
+        scores = f"Scores are in {unit}, by a general list of words that praise or complain."
+        found["rating"] = f"With {lack}, none can be predicted, and there is no telling which aspects matter most. "
+        found["rating"] += scores if scoring else "This model has no scores either; spar has."
+    elif not encoding.returning and "user_bias" in fit.tables:
+        found["user"] = "No user is known to have two reviews, so nothing is learned of users' tastes."
     return found

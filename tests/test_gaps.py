@@ -1,5 +1,7 @@
 """Files that lack a user, an item, ratings or text, against the planted truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,8 +48,13 @@ def test_a_row_of_totals_is_no_review(absent):
     assert pp.Corpus.from_frame(totalled).reviews["rating"].tolist() == FEW["rating"].tolist()
 
 
-def test_without_ratings_scores_come_from_the_words():
-    fit = pp.fit(pp.models.spar, pp.Corpus.from_frame(REVIEWS[["user", "item", "text", "date"]]), **HOW)
+@pytest.fixture(scope="module")
+def unrated():
+    return pp.fit(pp.models.spar, pp.Corpus.from_frame(REVIEWS[["user", "item", "text", "date"]]), **HOW)
+
+
+def test_without_ratings_scores_come_from_the_words(unrated):
+    fit = unrated
     scores = fit.scores().pivot(index="item", columns="aspect", values="score")
     assert scores[list(SEEDS)].corrwith(TRUTH[list(SEEDS)]).min() > 0.7
     assert scores.abs().max(axis=None) < 1
@@ -57,17 +64,25 @@ def test_without_ratings_scores_come_from_the_words():
         fit.predict([("diner 1", "place 1")])
 
 
-def test_one_items_aspects_are_measured_from_its_own_average():
-    """Here a sentence about a waiter always complains."""
-    alone = REVIEWS.assign(text=REVIEWS["text"].str.replace(r"(waiter[^.]* was )[^.]*", r"\1awful", regex=True))
-    corpus = pp.Corpus.from_frame(alone[["rating", "text", "date"]].assign(user=REVIEWS["user"]))
-    assert pose(pp.models.spar, corpus, {}, Settings()).options == {"properties": 1}
-    fit = pp.fit(pp.models.spar, corpus, **HOW)
+def test_one_items_aspects_are_measured_from_its_own_average(unrated):
+    """The fit's reviews are all given to one item, whose staff are then liked less by 0.3."""
+    heard, labels = unrated.opinions.heard, unrated.encoding.labels | {"item": pd.Index(["x"])}
+    fit = replace(
+        unrated,
+        encoding=replace(unrated.encoding, labels=labels, ratings=[1.0, 5.0]),
+        rows=replace(unrated.rows, item=unrated.rows.item * 0, rating=REVIEWS["rating"].to_numpy()),
+        opinions=replace(unrated.opinions, heard=heard._replace(sentiment=heard.sentiment - [0.3, 0, 0, 0])),
+    )
     scores = fit.scores().set_index("aspect")
-    assert scores.at["staff", "high"] < min(0, *scores.drop("staff")["low"])
-    assert abs(np.average(scores["score"], weights=scores["mentions"])) < 0.1
-    assert fit.trend(aspect="staff")["score"].mean() == pytest.approx(scores.at["staff", "score"], abs=0.1)
-    assert list(cannot_tell(fit)) == ["item"]
+    np.testing.assert_allclose(scores["score"], [-0.225, 0.075, 0.075, 0.075], atol=0.04)
+    assert scores.at["staff", "high"] < 0
+    assert fit.trend(aspect="staff")["score"].mean() == pytest.approx(scores.at["staff", "score"], abs=0.02)
+    assert "in sentiment" in cannot_tell(fit)["item"]
+
+
+def test_one_item_has_one_property():
+    corpus = pp.Corpus.from_frame(FEW[["rating", "text"]])
+    assert pose(pp.models.spar, corpus, {}, Settings()).options == {"properties": 1}
     with pytest.raises(pp.InputError, match="only one item"):
         pp.fit(pp.models.hft, corpus)
 

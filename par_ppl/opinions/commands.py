@@ -54,7 +54,7 @@ def scorecard(fit: Fit, options: Namespace) -> None:
     shown = scoring.names.where(~scoring.names.duplicated(keep=False), scoring.names + " (" + scoring.items + ")")
     names = ", ".join(shown[scoring.find(rival)] for rival in rivals) or "none with enough reviews"
     print(visible(shown[scoring.find(item)] + ("\n" if scoring.alone else f"\nCompetitors: {names}\n")))
-    display.print_table(card.drop(columns=["rank", "of", "competitors", "note"]) if scoring.alone else card)
+    display.print_table(card.loc[:, :"mentions"] if scoring.alone else card)
     baseline = card["competitors"].mask(scoring.alone & (card["mentions"] >= FEWEST_MENTIONS), 0)
     gaps = (card["score"] - baseline).set_axis(card["aspect"])
     said = fit.sentences(item, **how) if (gaps < 0).any() else pd.DataFrame()

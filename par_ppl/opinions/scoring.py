@@ -89,8 +89,12 @@ class Scoring:
 
     @property
     def in_points(self) -> bool:
-        """Whether scores are in rating points. With no ratings that differ, they are in sentiment, from −1 to 1."""
-        return len(self.fit.encoding.ratings) > 1
+        """Whether scores are in rating points, and not in sentiment, which runs from −1 to 1.
+
+        The rate between the two is learned from how items' ratings differ, or from sub-ratings.
+        """
+        encoding = self.fit.encoding
+        return self.opinions.sub_ratings is not None or min(len(encoding.ratings), encoding.sizes["item"]) > 1
 
     @property
     def alone(self) -> bool:
@@ -134,12 +138,7 @@ class Scoring:
             return 1.0
         pair = slice(len(self.aspects), len(self.aspects) + 2)
         between, total = (np.sqrt(x.diagonal()[pair]) for x in (self._spread.between, np.add(*self._spread)))
-        by_review = total[1] / max(total[0], LEAST_SPREAD)
-        return (
-            by_review
-            if self.fit.encoding.sizes["item"] == 1
-            else min(between[1] / (between[0] + 1e-9), 1.5 * by_review)
-        )
+        return min(between[1] / (between[0] + 1e-9), 1.5 * total[1] / max(total[0], LEAST_SPREAD))
 
     @cached_property
     def _standing(self) -> tuple[Float[np.ndarray, " aspect"], Float[np.ndarray, " aspect"]]:
@@ -148,7 +147,7 @@ class Scoring:
         values = self._points * (sentiment - (weight * sentiment).sum() / max(weight.sum(), 1e-9))
         if sub := self.opinions.sub_ratings:
             values[:, sub.aspects], weight[:, sub.aspects] = np.nan_to_num(sub.observed), ~np.isnan(sub.observed)
-        return standing(values, weight, self._points * LEAST_SPREAD)
+        return standing(values, weight, max(self._points, 1) * LEAST_SPREAD)
 
     def _scores(self, mean: np.ndarray, variance: np.ndarray, unit: np.ndarray) -> Scores:
         """From what the texts say. A unit's own sub-ratings then correct that, and tell how wrong it may be."""
