@@ -107,14 +107,14 @@ def test_concentrations_are_learned_from_short_texts():
 
     rng, alpha = np.random.default_rng(0), np.array([0.15, 0.25, 0.4, 0.6])
     shares = rng.dirichlet(alpha, 3000)
-    counts = rng.multinomial(25, shares @ rng.dirichlet(np.full(200, 0.3), 4))
+    counts = rng.multinomial(25, shares @ rng.dirichlet(np.full(200, 0.05), 4))
     words = [np.repeat([f"w{n}" for n in range(200)], row) for row in counts]
     fit = pp.fit(lda, pp.Corpus.from_tokens(pd.DataFrame(index=range(3000)), words), progress=False)
     order = fit.tables["alpha"].value.argsort()
     assert fit.converged
-    np.testing.assert_allclose(fit.tables["alpha"].value[order], alpha, rtol=0.3)
-    assert fit.tables["beta"].value == pytest.approx(0.3, rel=0.35)
-    assert np.abs(fit.tables["review_topics"].value[:, order] - shares).mean() < 0.07
+    np.testing.assert_allclose(fit.tables["alpha"].value[order], alpha, rtol=0.15)
+    assert 0.05 < fit.tables["beta"].value < 0.2  # from 1; the words that were never drawn are not in the corpus
+    assert np.abs(fit.tables["review_topics"].value[:, order] - shares).mean() < 0.05
 
 
 def test_drawn_shares_have_the_moments_of_their_dirichlet():
