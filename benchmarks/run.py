@@ -16,6 +16,7 @@ import kernels
 import methods
 import peers
 import relations
+import report
 import scale
 import steps
 
@@ -41,6 +42,7 @@ OF_REVIEWS = {
     "score-intervals": methods.score_intervals,
     "agreement": methods.agreement,
     "checking": methods.checking,
+    "report": report.pages,
 }
 PARTS = OF_REVIEWS | {
     "topics": aspects.topics,

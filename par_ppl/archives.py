@@ -53,9 +53,7 @@ class Format(NamedTuple):
 
     def check_destination(self, destination: str | os.PathLike[str]) -> None:
         """A file may replace another of its kind, but never a user's other files, such as the reviews themselves."""
-        path = Path(destination).expanduser()
-        if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-            raise InputError(f"Cannot write {path}. Its folder must exist and be writable.")
+        check_folder(path := Path(destination).expanduser())
         # A zip's first name starts at byte 30.
         if path.is_file() and path.suffix != self.suffix and path.stat().st_size:
             with path.open("rb") as file:
@@ -116,6 +114,11 @@ def unpack(value: Any, member: Callable[[str], np.ndarray]) -> Any:
     if tag == "array":
         return member(content)
     return {"list": list, "tuple": tuple, "dict": dict}[tag](unpack(item, member) for item in content)
+
+
+def check_folder(path: Path) -> None:
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise InputError(f"Cannot write {path}. Its folder must exist and be writable.")
 
 
 @contextmanager

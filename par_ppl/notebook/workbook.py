@@ -16,7 +16,7 @@ import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
-from par_ppl.archives import replacing
+from par_ppl.archives import check_folder, replacing
 from par_ppl.errors import InputError
 from par_ppl.terminal import width
 
@@ -34,8 +34,7 @@ def check_destination(destination: str | os.PathLike[str]) -> None:
     path = Path(destination).expanduser()
     if path.suffix.lower() != ".xlsx":
         raise InputError(f"Excel opens a workbook only if its name ends in .xlsx, which {path} does not.")
-    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise InputError(f"Cannot write {path}. Its folder must exist and be writable.")
+    check_folder(path)
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return
     with suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(path) as old:

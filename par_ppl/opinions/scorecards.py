@@ -49,13 +49,13 @@ def scorecard(scoring: Scoring, item: object, against: int | Iterable[object]) -
     listed = against if isinstance(against, Iterable) else competitors(scoring, item, against)["item"]
     rivals = sorted({scoring.find(other) for other in ([listed] if isinstance(listed, str) else listed)} - {own})
     card = scoring.table(scores, np.array([own]))
-    ranks = standing(scores, own, rivals).iloc[scoring.shown].reset_index(drop=True)
+    ranks = ranking(scores, own, rivals).iloc[scoring.shown].reset_index(drop=True)
     note = np.select([~card["enough"], ranks["of"] == 1], [TOO_FEW, "no competitor has enough mentions"], "")
     card = card.drop(columns="enough").join(ranks[note == ""])
     return card.fillna({"verdict": ""}).assign(note=note)
 
 
-def standing(scores: Scores, own: int, rivals: list[int]) -> pd.DataFrame:
+def ranking(scores: Scores, own: int, rivals: list[int]) -> pd.DataFrame:
     """On each aspect, among the rivals with enough mentions: `rank`, `of`, their mean, and the verdict against that."""
     theirs, doubts = (pd.DataFrame(np.where(scores.enough[rivals], x[rivals], np.nan)) for x in scores[:2])
     gap = np.where(scores.enough[own], scores.mean[own] - theirs.mean(), np.nan)

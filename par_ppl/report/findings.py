@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from par_ppl.opinions.scorecards import standing
+from par_ppl.opinions.scorecards import ranking
 from par_ppl.opinions.scoring import FEWEST_MENTIONS
 from par_ppl.report.items import Items
 from par_ppl.report.quotes import Quotes
@@ -17,7 +17,7 @@ from par_ppl.tables import Z
 
 MOST_NAMED = 3
 FEWEST_REVIEWS = 30  # behind a figure that a finding compares
-SLIGHT = 0.05  # of the ratings' standard deviation: in a large corpus, less than this is certain but of no interest
+SLIGHT = 0.05  # of reviews' spread: in a large corpus, less than this is certain but of no interest
 
 
 class Finding(NamedTuple):
@@ -37,9 +37,9 @@ def findings(
     found = [*_own_item(items, columns, say), *_importance(aspects, say)]
     if quotes:
         found += _opinions(aspects, len(items.codes), quotes, say)
-    found += _leaders(items, columns, aspects, say)
+    found += _own_aspects(items, columns, say) if items.alone else _leaders(items, columns, aspects, say)
     if trends:
-        found += _changes(trends, aspects.index, SLIGHT * items.fit.encoding.rating_sd, len(items.ids) > 1, say)
+        found += _changes(trends, aspects.index, SLIGHT * items.spread, not items.alone, say)
     return [*found, *_kinds(items, sound, say)]
 
 
@@ -53,7 +53,7 @@ def _foremost(value: pd.Series, low: pd.Series, high: pd.Series) -> list[str]:
 def _own_item(items: Items, columns: list[int], say: Wording) -> Iterator[Finding]:
     if items.focus is None or not items.cells or not items.rivals[0]:
         return
-    card = standing(items.scores, 0, items.rivals[0]).set_axis(items.aspects).assign(score=items.scores.mean[0])
+    card = ranking(items.scores, 0, items.rivals[0]).set_axis(items.aspects).assign(score=items.scores.mean[0])
     card = card.iloc[columns].assign(gap=lambda x: (x["score"] - x["competitors"]).abs())
     card, name = card.sort_values("gap", ascending=False), say.names(items.names[:1])
     for verdict in "loses", "wins":
@@ -68,6 +68,18 @@ def _own_item(items: Items, columns: list[int], say: Wording) -> Iterator[Findin
             )
     if not card["verdict"].isin(["loses", "wins"]).any():
         yield Finding("scorecard", say("findings.level", item=name), say("findings.level_detail"))
+
+
+def _own_aspects(items: Items, columns: list[int], say: Wording) -> Iterator[Finding]:
+    """Of the only item, whose scores are measured from its own average."""
+    if not items.cells:
+        return
+    card = pd.DataFrame({name: values[0] for name, values in items.cells.items()}, items.aspects)
+    card = card.iloc[columns].query("enough").sort_values("score")
+    for key, part in ("weak", card.query("high < 0")), ("strong", card.query("low > 0")[::-1]):
+        if len(part):
+            detail = say(f"findings.{key}_gap", aspect=say.names(part.index[:1]), gap=abs(part["score"].iloc[0]))
+            yield Finding("scorecard", say(f"findings.{key}", aspects=say.names(part.index[:MOST_NAMED])), detail)
 
 
 def _importance(aspects: pd.DataFrame, say: Wording) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from jaxtyping import Float, Int
 from par_ppl.contract import ITEM_PROPERTIES, TOPICS_SUFFIX
 from par_ppl.corpus import NO_ID
 from par_ppl.errors import InputError
+from par_ppl.gaps import ONLY_ITEM
 from par_ppl.naming import distinctiveness, find_name
 from par_ppl.opinions.answers import COMPETITORS
 from par_ppl.opinions.pooling import sums
@@ -24,6 +25,7 @@ from par_ppl.tables import Z
 MOST_ITEMS = 3000
 MOST_CELLS = 30_000  # items times aspects
 MAIN_KIND = 0.3  # the weight from which a property is said to be an item's kind
+SENTIMENT_SPREAD = 0.3
 WORDS = 10  # that are shown for a topic
 DECIMALS = 4  # enough that rounding seldom ties two ranks
 
@@ -47,6 +49,20 @@ class Items:
     @property
     def ids(self) -> pd.Index:
         return self.scoring.items if self.scoring else self.fit.encoding.labels["item"]
+
+    @property
+    def alone(self) -> bool:
+        return len(self.ids) == 1
+
+    @property
+    def in_points(self) -> bool:
+        """Otherwise any scores are in sentiment."""
+        return self.scoring.in_points if self.scoring else len(self.fit.encoding.ratings) > 1
+
+    @property
+    def spread(self) -> float:
+        """Of single reviews, in the scores' unit: the measure of whether a difference is large."""
+        return self.fit.encoding.rating_sd if self.in_points else SENTIMENT_SPREAD
 
     @cached_property
     def reviews(self) -> Int[np.ndarray, " unit"]:
@@ -87,10 +103,8 @@ class Items:
     @cached_property
     def unscored(self) -> str | None:
         """Why there are no scores."""
-        if len(self.ids) == 1:
-            return "one_item"
-        if not self.fit.encoding.ratings:
-            return "no_ratings"
+        if not self.scoring and (self.alone or not self.in_points):
+            return "one_item" if self.alone else "no_ratings"
         return "no_scores" if self._table is None or not self.aspects else None
 
     @cached_property
@@ -137,7 +151,7 @@ class Items:
     @cached_property
     def kinds(self) -> pd.Series:
         """Each unit's main property, or "" if none stands out."""
-        if self.properties.empty or len(self.ids) == 1:
+        if self.properties.empty or self.alone:
             return pd.Series("", range(len(self.ids)))
         main = self.properties.idxmax(axis=1)
         main = main.where((self.properties.max(axis=1) >= MAIN_KIND) & ~main.isin(self.fit.hidden), "")
@@ -168,7 +182,7 @@ class Items:
     def data(self) -> dict[str, Any]:
         """For the page's scripts, a list by place."""
         ratings = pd.Series(self.fit.rows.rating).groupby(self.codes).mean().to_numpy()
-        about = {"names": [name if name != NO_ID else "" for name in self.names], "rivals": self.rivals}
+        about = {"names": ["" if name in (NO_ID, ONLY_ITEM) else name for name in self.names], "rivals": self.rivals}
         about |= {"ids": self.ids[self.units].map(plain).tolist(), "kinds": self.kinds[self.units].map(plain).tolist()}
         about |= {"reviews": self.reviews[self.units].tolist(), "ratings": rounded(ratings[self.units])}
         return about | {name: rounded(values) for name, values in self.cells.items()}

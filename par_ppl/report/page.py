@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from tqdm import tqdm
 
-from par_ppl.archives import replacing
+from par_ppl.archives import check_folder, replacing
 from par_ppl.errors import InputError
 from par_ppl.report import account
 from par_ppl.report.arguments import LANGUAGES
@@ -44,8 +44,7 @@ class Request(NamedTuple):
 
 def check_destination(path: Path) -> None:
     """A page may replace another report, but no other file, even one that is named *.html."""
-    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise InputError(f"Cannot write {path}. Its folder must exist and be writable.")
+    check_folder(path)
     if path.is_file() and os.access(path, os.R_OK):
         with path.open("rb") as file:
             if not (start := file.read(256)) or MARK.encode() in start:
@@ -64,8 +63,8 @@ def write_report(fit: Fit, destination: str | os.PathLike[str], request: Request
 
 def _contents(fit: Fit, request: Request, name: str) -> dict[str, Any]:
     reader = fit.encoding.reader
-    say = Wording(request.language or (reader.language if reader else "en"))
     items = Items(fit, request.group_by, request.item)
+    say = Wording(request.language or (reader.language if reader else "en"), items.in_points)
     scoring, _ = items.scoring, items.focus  # a mistaken column or item is told before the slow steps
     dates = scoring.opinions.reviews.get("date", pd.Series()).dropna() if scoring else pd.Series()
     quoting = scoring if scoring and reader and len(scoring.shown) else None
@@ -76,7 +75,7 @@ def _contents(fit: Fit, request: Request, name: str) -> dict[str, Any]:
         bar.set_description_str("Choosing quotes")
         topics = describe_topics(items, trust.unstable)
         quotes = choose_quotes(items, quoting) if quoting else None
-        trends = find_trends(items, scoring) if scoring and len(dates) and fit.rows.rated.any() else None
+        trends = find_trends(items, scoring) if scoring and len(dates) else None
         bar.set_description_str("Finding comparisons")
         comparisons = choose_comparisons(items, quoting) if quoting else None
 

@@ -50,7 +50,8 @@ def script_data(
         "order": np.argsort(topics.index.get_indexer(numbers), kind="stable").tolist(),
         "general": topics["general"].reindex(numbers, fill_value=False).tolist(),
         "items": items.data(),
-        "spread": items.fit.encoding.rating_sd,
+        "spread": items.spread,
+        "alone": items.alone,
         "focused": items.focus is not None,
         "trends": trends and trends.data(items.aspects),
     }

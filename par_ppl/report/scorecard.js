@@ -3,8 +3,8 @@
 const quotes = JSON.parse(byId("quotes").textContent);
 const mean = (numbers) => numbers.reduce((a, b) => a + b, 0) / numbers.length;
 
-// As `standing` in opinions/scorecards.py, with each variance in units of its interval's half-width.
-function standing(place, rivals, aspect) {
+// As `ranking` in opinions/scorecards.py, with each variance in units of its interval's half-width.
+function ranking(place, rivals, aspect) {
   const ranked = rivals.filter((rival) => items.enough[rival][aspect]);
   if (!items.enough[place][aspect] || !ranked.length) return null;
   const variance = (each) => ((items.high[each][aspect] - items.low[each][aspect]) / 2) ** 2;
@@ -64,27 +64,27 @@ function cardHead(place, rivals, remove) {
   return element("div", { class: "card-head" },
     items.names[place] ? element("h3", {}, element("bdi", {}, items.names[place])) : null,
     element("p", { class: "small" }, about.join(" · ")),
-    items.score ? element("p", { class: "rivals" }, element("b", {}, say("competitors")), chips.length ? chips : say("no_competitors")) : null);
+    items.score && !data.alone ? element("p", { class: "rivals" }, element("b", {}, say("competitors")), chips.length ? chips : say("no_competitors")) : null);
 }
 
 function cardRows(place, rivals) {
-  const standings = data.aspects.map((_, aspect) => (items.score ? standing(place, rivals, aspect) : null));
+  const rankings = data.aspects.map((_, aspect) => (items.score ? ranking(place, rivals, aspect) : null));
   const weakest = data.order
-    .filter((aspect) => !data.general[aspect] && standings[aspect])
-    .sort((a, b) => standings[a].gap - standings[b].gap)[0];
+    .filter((aspect) => !data.general[aspect] && rankings[aspect])
+    .sort((a, b) => rankings[a].gap - rankings[b].gap)[0];
   const axis = items.score && cardAxis(place, rivals);
   const rows = data.order.map((aspect) => {
     const cells = [element("span", { class: "name" }, label(data.aspects[aspect]))];
-    if (items.score) cells.push(...scoreCells(place, rivals, aspect, standings[aspect], axis));
+    if (items.score) cells.push(...scoreCells(place, rivals, aspect, rankings[aspect], axis));
     const row = { class: data.general[aspect] ? "row general" : "row", "data-aspect": data.aspects[aspect] };
     if (!data.praise) return element("div", row, element("div", { class: "cells" }, cells));
     const tally = { praise: whole(data.praise[place][aspect]), complaints: whole(data.complaints[place][aspect]) };
     cells.push(element("span", { class: "small tallies" }, say("tally", tally)));
     return element("details", { ...row, open: aspect === (weakest ?? data.order[0]) },
-      element("summary", { class: "cells" }, cells), evidence(place, aspect, standings[aspect]));
+      element("summary", { class: "cells" }, cells), evidence(place, aspect, rankings[aspect]));
   });
   if (!items.score) return rows;
-  const titles = [say("aspect"), say("legend"), say("score"), say("against")];
+  const titles = [say("aspect"), say(data.alone ? "legend_alone" : "legend"), say("score"), data.alone ? "" : say("against")];
   const classes = ["name", "plot", "score", "standing"];
   return [element("div", { class: "cells titles" }, titles.map((text, n) => element("span", { class: classes[n] }, text))), ...rows];
 }

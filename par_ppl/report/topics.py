@@ -12,6 +12,7 @@ from par_ppl.report.items import WORDS, Items
 CLEAR = 0.1  # the sentiment from which a mention counts as praise, or as a complaint
 RARE = 0.03  # of the reviews
 OWN_VOICE = 0.5  # of the median aspect's
+FEWEST_ITEMS = 30  # by which to judge that
 SORE = 0.25  # of an aspect's mentions, that are complaints
 REVIEW_TALK = {
     *("review", "reviews", "rated", "rating", "star", "stars", "recommend", "recommended", "overall"),
@@ -39,7 +40,7 @@ def describe_topics(items: Items, unstable: list[str]) -> pd.DataFrame:
         heard = _heard(scoring)
         table["general"] |= heard.pop("general").reindex(table.index, fill_value=False)
         table = table.join(heard)
-        if scoring.fit.rows.rated.any():
+        if scoring.in_points:
             table = table.join(scoring.fit.importance().set_index("aspect")[["effect", "low", "high"]])
     table["general"] &= ~table["named"].astype(bool) & (table["kind"] != "property")
     table = table.reindex(columns=table.columns.union(["mentions", "praise", "complaints", "effect"], sort=False))
@@ -57,7 +58,8 @@ def _heard(scoring: Scoring) -> pd.DataFrame:
     """An aspect is general if few speak of it, or if it only echoes the rest of the review and draws few complaints."""
     mentioned, tone = scoring.opinions.heard.mentioned, tones(scoring)
     counts = {"mentions": mentioned.sum(0), "praise": (tone > 0).sum(0), "complaints": (tone < 0).sum(0)}
-    table, voice = pd.DataFrame(counts, scoring.aspects), _own_voice(scoring)
+    table = pd.DataFrame(counts, scoring.aspects)
+    voice = _own_voice(scoring) if scoring.fit.encoding.sizes["item"] >= FEWEST_ITEMS else np.ones(len(table))
     echoes = (voice < OWN_VOICE * np.median(voice)) & (table["complaints"] < SORE * table["mentions"])
     return table.assign(general=echoes | (table["mentions"] < RARE * mentioned.any(1).sum()))
 

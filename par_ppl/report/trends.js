@@ -14,7 +14,7 @@ function startTrends() {
     const own = (aspect) => (box.checked ? ownLine(aspect) : []);
     const scale = extent([[0, 0, 0, 0], ...aspects.flatMap((aspect) => [...corpus[aspect], ...own(aspect)])]);
     byId("charts").replaceChildren(
-      chart(say("mean_rating"), rating, [], extent(rating), (value) => value.toFixed(2)),
+      rating.length ? chart(say("mean_rating"), rating, [], extent(rating), (value) => value.toFixed(2)) : "",
       ...aspects.map((aspect) => chart(data.aspects[aspect], corpus[aspect], own(aspect), scale, signed)));
   }
 

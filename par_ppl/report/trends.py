@@ -40,7 +40,7 @@ class Trends(NamedTuple):
             key = pd.Index(aspects).get_indexer(table["aspect"]) + len(aspects) * table.get("place", 0)
             return table.assign(key=key, when=self.ratings.index.get_indexer(table["period"]))
 
-        ratings = self.ratings.assign(key=0, when=range(len(self.ratings))).dropna()
+        ratings = self.ratings.assign(key=0, when=range(len(self.ratings))).dropna(subset=ESTIMATES)
         return {
             "periods": self.ratings.index.tolist(),
             "rating": lines(ratings).get(0, []),
@@ -50,20 +50,21 @@ class Trends(NamedTuple):
 
 
 def find_trends(items: Items, scoring: Scoring) -> Trends | None:
-    """None unless two periods have enough rated reviews."""
+    """None unless two periods have enough reviews."""
     dates = scoring.opinions.reviews["date"]
     first, last = dates.quantile([0.02, 0.98])
     period = next((name for name, days in LONGEST_SPANS.items() if (last - first).days < days), "year")
-    by_period = pd.Series(scoring.fit.rows.rating).groupby(scoring.periods(period)).agg(["mean", "sem", "count"])
-    by_period = by_period[by_period["count"] >= FEWEST_MENTIONS]
-    busy = by_period.index[by_period["count"] >= THIN * by_period["count"].max()]
+    rating = scoring.fit.rows.rating if items.in_points else np.full(len(dates), np.nan)
+    by_period = pd.Series(rating).groupby(scoring.periods(period)).agg(["mean", "sem", "size"])
+    by_period = by_period[by_period["size"] >= FEWEST_MENTIONS]
+    busy = by_period.index[by_period["size"] >= THIN * by_period["size"].max()]
     if len(busy) < 2:
         return None
     periods = pd.period_range(busy[0], busy[-1])[-MOST_PERIODS:]
     by_period = by_period.reindex(periods).rename(str)
     middles = periods.start_time + (periods.end_time - periods.start_time) / 2
     mean, doubt = by_period["mean"], Z * by_period["sem"]
-    ratings = pd.DataFrame({"score": mean, "low": mean - doubt, "high": mean + doubt, "reviews": by_period["count"]})
+    ratings = pd.DataFrame({"score": mean, "low": mean - doubt, "high": mean + doubt, "reviews": by_period["size"]})
     ratings["covered"] = (dates.min() <= middles) & (middles <= dates.max())
 
     def of(units: list[int] | None) -> pd.DataFrame:
@@ -71,7 +72,7 @@ def find_trends(items: Items, scoring: Scoring) -> Trends | None:
         return table[table["enough"] & table["period"].isin(ratings.index)]
 
     of_corpus = of(None)
-    own = of(items.units.tolist()) if len(items.ids) > 1 else of_corpus.head(0)
+    own = of(items.units.tolist()) if not items.alone else of_corpus.head(0)
     own = own.assign(place=pd.Index(items.units).get_indexer(own["unit"]))
     own = own[own.groupby(["place", "aspect"])["period"].transform("size") > 1]
     kept = np.bincount(own["place"]).cumsum()[own["place"]] <= MOST_POINTS

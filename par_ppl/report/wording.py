@@ -14,16 +14,17 @@ NUMBER = re.compile(r"\d[\d,]*")
 
 
 class Wording:
-    def __init__(self, language: str) -> None:
+    def __init__(self, language: str, in_points: bool = True) -> None:
         self.language = language
         self.phrases = tomllib.loads(files(__package__).joinpath(f"{language}.toml").read_text("utf-8"))
+        self.unit = self.phrases["words"]["points" if in_points else "sentiment"]
 
     def __call__(self, key: str, **values: Any) -> Markup:
         """`key` is "section.name". A phrase that is a pair is for a `count` of one, and of more."""
         section, _, name = key.partition(".")
         phrase = self.phrases[section][name]
         phrase = phrase[int(values["count"] != 1)] if isinstance(phrase, list) else phrase
-        return escape(phrase).format(**values)
+        return escape(phrase).format(unit=self.unit, **values)
 
     def names(self, names: Iterable[str]) -> Markup:
         """Of items or topics, as a list in a sentence."""
