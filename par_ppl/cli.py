@@ -29,6 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     options.invocation = shareable(arguments, options)
     gc.set_threshold(200_000)  # importing and tracing make millions of objects, and little garbage
+    if sys.stdout is None:
+        return _failed("Standard output is closed.")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:

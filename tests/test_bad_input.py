@@ -125,6 +125,13 @@ def test_a_full_disk_leaves_the_old_fit(refused, fitted):
     assert f"a.fit. {os.strerror(errno.EFBIG)}" in line
 
 
+def test_a_full_disk_leaves_no_half_of_a_checkpoint(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("par_ppl.checkpoints.EVERY", 0)
+    with room_for(5000), pytest.raises(pp.InputError, match=r"Cannot write .*\.checkpoint"):
+        pp.fit(pp.models.par, corpus, properties=5, aspects=6, progress=False, checkpoints=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_full_disk_leaves_nothing_of_a_stream(refused, tmp_path):
     with room_for(8):
         assert "Cannot keep the stream's words" in refused("fit good.csv --batch-size 9")

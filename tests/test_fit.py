@@ -202,7 +202,7 @@ def test_no_gpu():
 
 def test_no_words():
     with pytest.raises(pp.InputError, match="No words"):
-        pp.fit(pp.models.par, crossed_ratings())
+        pp.fit(pp.models.par, pp.Corpus.from_frame(tiny_reviews().assign(text="It is the")))
 
 
 def test_importing_changes_no_jax_setting():

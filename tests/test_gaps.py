@@ -64,6 +64,11 @@ def test_without_ratings_scores_come_from_the_words(unrated):
         fit.predict([("diner 1", "place 1")])
 
 
+def test_added_reviews_may_name_their_dates_otherwise(unrated):
+    more = REVIEWS.query("item == 'place 1'")[["user", "text"]].assign(item="new", day="2030-01-31")
+    assert set(unrated.fold_in(more, date="day").trend("new")["period"]) == {"2030"}
+
+
 def test_one_items_aspects_are_measured_from_its_own_average(unrated):
     """The fit's reviews are all given to one item, whose staff are then liked less by 0.3."""
     heard, labels = unrated.opinions.heard, unrated.encoding.labels | {"item": pd.Index(["x"])}
