@@ -128,6 +128,7 @@ def assert_card(page, card):
 def test_analyze_names_its_page_and_gives_the_verdict_and_a_command_with_no_folder(visit, folder):
     page = visit(folder / "diners.html")
     assert page.title() == "Review report: diners"
+    assert page.locator(".findings li").count() >= 3
     assert set(table_of(page).index) == set(REVIEWS["chain"].dropna())
     verdicts = page.eval_on_selector_all(
         "[data-check]", "rows => rows.map(x => [x.dataset.check, x.firstChild.className])"

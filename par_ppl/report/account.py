@@ -10,7 +10,8 @@ from par_ppl.opinions.record import GROUP
 from par_ppl.results import Fit
 
 RESTARTS = 2
-MOST_WORDS_TO_RESTART = 1_500_000  # the checks fit the model four more times
+MOST_WORDS_TO_RESTART = 1_000_000  # the checks fit the model four more times
+OF_PREDICTIONS = ("intervals", "guide", "ratings")  # scores that come from sentences do not use the rating's model
 
 
 class Trust(NamedTuple):
@@ -20,6 +21,8 @@ class Trust(NamedTuple):
     """The topics that restarts do not find again."""
     skipped: str | None
     """Why some checks were not made."""
+    aside: tuple[str, ...] = ()
+    """The checks that do not bear on the page's figures."""
 
     @property
     def problems(self) -> list[str]:
@@ -38,7 +41,9 @@ def judge(fit: Fit, restarts: int | None, progress: bool) -> Trust:
         restarts, skipped = 0, "large"
     diagnosis = fit.diagnose(restarts=RESTARTS if restarts is None else restarts, progress=progress)
     unstable = diagnosis.topics["topic"][diagnosis.topics["stability"] < STABLE]
-    return Trust(diagnosis.checks["verdict"].to_dict(), unstable.tolist(), skipped)
+    return Trust(
+        diagnosis.checks["verdict"].to_dict(), unstable.tolist(), skipped, OF_PREDICTIONS if fit.opinions else ()
+    )
 
 
 def seed_words(fit: Fit) -> dict[str, list[str]]:

@@ -64,7 +64,7 @@ def _own_item(items: Items, columns: list[int], say: Wording) -> Iterator[Findin
             yield Finding(
                 "scorecard",
                 say(f"findings.{key}", item=name, aspects=aspects, count=len(part)),
-                say("findings.gap", aspect=_aspects(part.index[:1], say), **figures),
+                say(f"findings.{verdict}_gap", aspect=_aspects(part.index[:1], say), **figures),
             )
     if not card["verdict"].isin(["loses", "wins"]).any():
         yield Finding("scorecard", say("findings.level", item=name), say("findings.level_detail"))
@@ -145,7 +145,7 @@ def _leaders(items: Items, columns: list[int], aspects: pd.DataFrame, say: Wordi
     if parts:
         parts.append(say("findings.ranked", count=int(enough[:, column].sum())))
         headline = say("findings.differ", aspect=_aspects([items.aspects[column]], say), **counts)
-        yield Finding("items", headline, Markup(" ").join(parts))
+        yield Finding("items", headline, Markup("<br>").join(parts))
 
 
 def _changes(trends: Trends, aspects: pd.Index, slight: float, mixed: bool, say: Wording) -> Iterator[Finding]:

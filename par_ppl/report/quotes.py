@@ -28,6 +28,7 @@ BUDGETS = {"en": Budget(80_000_000, 3_000_000, 25, 220), "ko": Budget(1_000_000,
 QUOTE_BYTES = 6_000_000
 EACH_SIDE = 3  # quotes of praise, and of complaint, for one item and aspect
 MOST_COMPARISONS = 2000
+LEAST_A_WORD = 5  # characters of text for each word that is counted
 TYPICAL = 2  # sentences for a topic that has no praise or complaint
 STRONG = 0.25  # sentiment, for a sentence that is to stand for all praise or all complaints
 SURE_END = r"""((?:[A-Za-z]{4}|\s[a-z]{2,3}|[^A-Za-z\s.])\.+["')]?|[!?]+["')]?) +"""
@@ -141,9 +142,9 @@ def sources(scoring: Scoring, table: pd.DataFrame) -> list[list[Any]]:
 
 
 def _texts_within(scoring: Scoring, order: Int[np.ndarray, " chosen"], characters: int) -> pd.Series:
-    """The first reviews in `order` that have so many characters in all. Each has at least one for each word."""
-    words = scoring.fit.rows.counts.sum(1)[order]
-    order = order[words.cumsum() - words < characters]
+    """The first reviews in `order` that have so many characters in all."""
+    least = LEAST_A_WORD * scoring.fit.rows.counts.sum(1, dtype=float)[order]
+    order = order[least.cumsum() - least < characters]  # so as not to unpack all of a large corpus
     texts = scoring.opinions.texts.where(np.isin(np.arange(len(scoring.codes)), order)).loc[order]
     lengths = texts.str.len()
     return texts[lengths.cumsum() - lengths < characters].sort_index()

@@ -11,7 +11,7 @@ from par_ppl.report.items import WORDS, Items
 
 CLEAR = 0.1  # the sentiment from which a mention counts as praise, or as a complaint
 RARE = 0.03  # of the reviews
-OWN_VOICE = 0.5  # of the median aspect's
+OWN_VOICE = 2 / 3  # of the median aspect's
 FEWEST_ITEMS = 30  # by which to judge that
 SORE = 0.25  # of an aspect's mentions, that are complaints
 REVIEW_TALK = {
