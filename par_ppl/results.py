@@ -273,7 +273,8 @@ class Fit(Answers, Views):
         storage.write(path, {f.name: getattr(self, f.name) for f in fields(self) if f.name != "model"})
 
     def __repr__(self) -> str:
-        topics = ", ".join(f"{count} {plural}" for plural, count in self.topic_counts.items())
+        singular = {plural: dim for dim, plural in contract.TOPIC_DIMS.items()}
+        topics = ", ".join(f"{n} {singular[plural] if n == 1 else plural}" for plural, n in self.topic_counts.items())
         outcome = "converged" if self.converged else f"NOT converged ({self.status})"
         return (
             f"{self.model_name}{f' with {topics}' if topics else ''}, fitted by {METHODS[self.method]} to "

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 
+from par_ppl.gaps import cannot_tell
 from par_ppl.terminal import visible
 
 if TYPE_CHECKING:
@@ -38,8 +39,8 @@ def fit_card(fit: "Fit") -> str:
     topics = fit.topics(SHOWN_WORDS).groupby(["topic", "kind"], sort=False)["word"] if fit.topic_sites else ()
     rows = [(name, kind, ", ".join(words)) for (name, kind), words in topics]
     rows += [(name, "hidden", "") for name in fit.hidden]
-    warning = "" if fit.converged else "Do not rely on this fit yet. Its diagnose() says what to do."
-    return _card(repr(fit), rows, ["topic", "kind", "likeliest words"], warning)
+    warnings = [] if fit.converged else ["Do not rely on this fit yet. Its diagnose() says what to do."]
+    return _card(repr(fit), rows, ["topic", "kind", "likeliest words"], [*warnings, *cannot_tell(fit).values()])
 
 
 def diagnosis_card(diagnosis: "Diagnosis") -> str:
@@ -47,7 +48,7 @@ def diagnosis_card(diagnosis: "Diagnosis") -> str:
     return _card(repr(diagnosis).splitlines()[0], checks.itertuples(), ["check", "verdict", "finding", "next"])
 
 
-def _card(title: str, rows: Iterable[Iterable[str]], header: Iterable[str] = (), warning: str = "") -> str:
+def _card(title: str, rows: Iterable[Iterable[str]], header: Iterable[str] = (), warnings: Iterable[str] = ()) -> str:
     rows = list(rows)
     shown = {"rows": rows[:MOST_ROWS], "more": max(len(rows) - MOST_ROWS, 0)}
-    return _templates.get_template("card.html").render(title=title, header=header, warning=warning, **shown)
+    return _templates.get_template("card.html").render(title=title, header=header, warnings=warnings, **shown)

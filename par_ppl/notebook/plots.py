@@ -15,6 +15,7 @@ from pylopdf_fonts_ko import sans_path
 
 from par_ppl.errors import InputError
 from par_ppl.naming import find_name
+from par_ppl.notebook.views import unit_of_scores
 from par_ppl.opinions.scorecards import TOO_FEW
 from par_ppl.terminal import visible, width
 
@@ -28,7 +29,6 @@ KOREAN = font_manager.FontProperties(fname=sans_path()).get_name()
 LONGEST_LABEL, LONGEST_WORD, LONGEST_TITLE = 32, 18, 60  # letters
 ROW_HEIGHT, LETTER_WIDTH = 0.3, 0.075  # inches
 MOST_TOPICS, MOST_LINES, MOST_TICKS = 100, 6, 8
-SCORE = "rating points above the average item"
 
 
 def all_topics(fit: "Fit", words: int, ax: Axes | None) -> Axes:
@@ -77,7 +77,10 @@ def scorecard(fit: "Fit", item: object, against: int | Iterable[object], group_b
     ax, sure = _axes(ax, 8, len(card)), card["note"] != TOO_FEW
     ax.axvline(0, color="gray", linewidth=0.6)
     marks: dict[str, Any] = {}
-    for label, part, fill, strength in ("score", card[sure], "full", 1), (TOO_FEW, card[~sure], "none", 0.5):
+    for label, part, fill, strength in (
+        ("score, 90% interval", card[sure], "full", 1),
+        (TOO_FEW, card[~sure], "none", 0.5),
+    ):
         if len(part):
             arms, colour = _arms(part, "score"), to_rgba("C0", strength)
             marks[label] = ax.errorbar(part["score"], part.index, xerr=arms, fmt="o", color=colour, fillstyle=fill)
@@ -87,7 +90,7 @@ def scorecard(fit: "Fit", item: object, against: int | Iterable[object], group_b
         rank = f"{line.rank} of {line.of}"
         ax.text(1.02, line.Index, rank, transform=ax.get_yaxis_transform(), va="center", size="small")
     _name_rows(ax, _labels(card["aspect"]))
-    ax.set_xlabel(f"{SCORE}, with its 90% interval")
+    ax.set_xlabel(unit_of_scores(fit))
     _legend(ax, marks.values(), marks)
     return _titled(ax, name)
 
@@ -109,7 +112,7 @@ def trend(fit: "Fit", item: object, aspect: str | None, period: str, group_by: s
             ax.fill_between(places, own["low"], own["high"], color=lines[-1].get_color(), alpha=0.2, linewidth=0)
     step = -(-len(periods) // MOST_TICKS)
     ax.set_xticks(range(0, len(periods), step), periods[::step])
-    ax.set_ylabel(SCORE)
+    ax.set_ylabel(unit_of_scores(fit))
     _legend(ax, lines, aspects)
     return _titled(ax, "all reviews" if item is None else _name(fit, item, group_by))
 

@@ -7,6 +7,8 @@ from functools import partial
 import pandas as pd
 
 from par_ppl.errors import InputError
+from par_ppl.gaps import cannot_tell
+from par_ppl.notebook.views import unit_of_scores
 from par_ppl.notebook.workbook import check_destination, write_workbook
 from par_ppl.opinions.record import GROUP
 from par_ppl.results import Fit
@@ -17,6 +19,7 @@ TOPIC_WORDS = 30
 def export(fit: Fit, path: str | os.PathLike[str], own: Mapping[str, pd.DataFrame]) -> None:
     check_destination(path)
     about = [("fit", repr(fit)), *(("reviews", f"{count:,} {note}") for note, count in fit.notes.items())]
+    about += [("limit", caveat) for caveat in cannot_tell(fit).values()]
     about += [("hidden topic", name) for name in fit.hidden] + [("low, high", "The ends of a 90% interval.")]
     tables = []
     for name, meaning, make in _contents(fit):
@@ -38,7 +41,7 @@ def export(fit: Fit, path: str | os.PathLike[str], own: Mapping[str, pd.DataFram
 def _contents(fit: Fit) -> Iterator[tuple[str, str, Callable[[], pd.DataFrame]]]:
     yield "topics", f"Each topic's {TOPIC_WORDS} likeliest words.", partial(fit.topics, TOPIC_WORDS)
     yield "items", "The scores, with a row for each item. A blank has too few mentions.", partial(_items, fit)
-    yield "scores", "Rating points above the average item, on each aspect.", fit.scores
+    yield "scores", f"In {unit_of_scores(fit)}, on each aspect.", fit.scores
     for role in fit.opinions.columns if fit.opinions else ():
         if role.startswith(GROUP) and (column := role.removeprefix(GROUP)):
             yield f"scores by {column}", "The same, for groups of items.", partial(fit.scores, group_by=column)

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from par_ppl.results import Fit
 
 
+def unit_of_scores(fit: "Fit") -> str:
+    unit = "rating points" if not fit.opinions or fit.scoring().in_points else "sentiment"
+    return f"{unit} above the {'average item' if fit.encoding.sizes['item'] > 1 else "item's own average"}"
+
+
 class Views:
     """A plot is drawn on `ax`, or on a new figure's, and returns it."""
 
