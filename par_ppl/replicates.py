@@ -1,8 +1,7 @@
 """Draws of a model's sites from its posterior or its prior, each with the corpus that it would produce."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -23,6 +22,7 @@ from par_ppl.sites import Message, base_of
 from par_ppl.start import run_at_centre
 
 WORD_COUNTS = "word_counts"
+EDGE = 1e-7  # a Beta's draw stays this far from 0 and 1, where its logit is infinite
 
 
 class Replicate(NamedTuple):
@@ -36,19 +36,19 @@ class Replicate(NamedTuple):
 
 
 def from_posterior(
-    problem: Problem, posterior: Posterior, names: Iterable[str], indices: Iterable[tuple[int, int]], seed: int
+    problem: Problem, posterior: Posterior, names: Collection[str], indices: Iterable[tuple[int, int]], seed: int
 ) -> Iterator[Replicate]:
     """One for each of `indices`, the chain and the draw to take of those that are kept."""
     program, data, rng = problem.program, jax.device_put(problem.exact), np.random.default_rng(seed)
     for index in indices:
         free = draw(posterior, program.dims, rng, index)
-        yield _finish(problem, _at_draw(program, tuple(names), free, data, rng.integers(2**31)), rng)
+        yield _finish(problem, _at_draw(program, free, data, rng.integers(2**31)), names, rng)
 
 
-def from_prior(problem: Problem, names: Iterable[str], count: int, seed: int) -> Iterator[Replicate]:
+def from_prior(problem: Problem, names: Collection[str], count: int, seed: int) -> Iterator[Replicate]:
     data, rng = jax.device_put(problem.exact), np.random.default_rng(seed)
     for _ in range(count):
-        yield _finish(problem, _at_prior(problem.program, tuple(names), data, rng.integers(2**31)), rng)
+        yield _finish(problem, _at_prior(problem.program, data, rng.integers(2**31)), names, rng)
 
 
 def observed(problem: Problem) -> dict[str, np.ndarray]:
@@ -70,8 +70,9 @@ def labels_at_centre(program: Program, data: Data) -> dict[str, tuple[Array, Arr
     return {n: (sites[n]["value"], sites[n]["fn"].log_prob(sites[n]["value"])) for n in program.label_sites}
 
 
-def _finish(problem: Problem, found: Replicate, rng: np.random.Generator) -> Replicate:
-    found, rows = jax.device_get(found), problem.rows
+def _finish(problem: Problem, found: Replicate, names: Collection[str], rng: np.random.Generator) -> Replicate:
+    """The sites are chosen only here, so that one compiled function serves any choice."""
+    found, rows = jax.device_get(found._replace(values={name: found.values[name] for name in names})), problem.rows
     outcomes = {name: found.outcomes[name] for name in problem.program.label_sites}
     if RATING in found.outcomes and rows.rated.any():
         outcomes[RATING] = _typed(problem, as_ratings(problem, *found.outcomes[RATING])[rows.rated])
@@ -102,8 +103,8 @@ def as_ratings(problem: Problem, drawn: np.ndarray, seen: np.ndarray) -> np.ndar
     return np.interp(drawn, points, ratings) + slope * (drawn - drawn.clip(points[0], points[-1]))
 
 
-@partial(jax.jit, static_argnames="names")
-def _at_draw(program: Program, names: tuple[str, ...], free: Free, data: Data, seed: Array) -> Replicate:
+@jax.jit
+def _at_draw(program: Program, free: Free, data: Data, seed: Array) -> Replicate:
     free = program.normalise(free, data)
     sites, by_review = program.run(free, data), {}
     for name, site in program.sites.items():
@@ -114,14 +115,14 @@ def _at_draw(program: Program, names: tuple[str, ...], free: Free, data: Data, s
             )
     terms = program.terms_of({n: msg for n, msg in sites.items() if n not in program.word_sites}, free, data)
     terms |= {n: by_review[n] * (1 if sites[n]["scale"] is None else sites[n]["scale"]) for n in program.word_sites}
-    values, outcomes = _values_and_outcomes(program, names, sites, data, jax.random.key(seed))
+    values, outcomes = _values_and_outcomes(program, sites, data, jax.random.key(seed))
     return Replicate(values, outcomes, by_review, jax.tree.map(partial_sums, terms))
 
 
-@partial(jax.jit, static_argnames="names")
-def _at_prior(program: Program, names: tuple[str, ...], data: Data, seed: Array) -> Replicate:
+@jax.jit
+def _at_prior(program: Program, data: Data, seed: Array) -> Replicate:
     keys = jax.random.split(jax.random.key(seed))
-    return Replicate(*_values_and_outcomes(program, names, run_prior(program, data, keys[0]), data, keys[1]), {}, {})
+    return Replicate(*_values_and_outcomes(program, run_prior(program, data, keys[0]), data, keys[1]), {}, {})
 
 
 def run_prior(program: Program, data: Data, key: Array) -> dict[str, Message]:
@@ -135,10 +136,11 @@ def run_prior(program: Program, data: Data, key: Array) -> dict[str, Message]:
             return msg["args"][0]
         own, fn = jax.random.fold_in(key, list(program.latent).index(msg["name"])), base_of(msg["fn"])
         shape = msg["fn"].shape(sample_shape := msg["kwargs"].get("sample_shape", ()))
-        if isinstance(fn, dist.Dirichlet):  # JAX's own sampler takes a second for a large corpus
-            keys = jax.random.split(own)
-            noise = jax.random.normal(keys[0], shape), jax.random.exponential(keys[1], shape)
-            return jax.nn.softmax(log_gammas(fn.concentration, *noise))
+        if isinstance(fn, dist.Dirichlet):
+            return _dirichlet(own, fn.concentration, shape)
+        if isinstance(fn, dist.Beta):
+            both = jnp.stack(jnp.broadcast_arrays(fn.concentration1, fn.concentration0), -1)
+            return _dirichlet(own, both, (*shape, 2))[..., 0].clip(EDGE, 1 - EDGE)
         try:
             return msg["fn"].sample(own, sample_shape)
         except NotImplementedError:
@@ -147,8 +149,15 @@ def run_prior(program: Program, data: Data, key: Array) -> dict[str, Message]:
     return trace(program.model, replace(data, record_inner_sites=False), value_of)
 
 
+def _dirichlet(key: Array, concentration: Array, shape: tuple[int, ...]) -> Array:
+    """JAX's own sampler takes seconds to compile, and a second for each draw of a large corpus."""
+    keys = jax.random.split(key)
+    noise = jax.random.normal(keys[0], shape), jax.random.exponential(keys[1], shape)
+    return jax.nn.softmax(log_gammas(concentration, *noise))
+
+
 def _values_and_outcomes(
-    program: Program, names: tuple[str, ...], sites: dict[str, Message], data: Data, key: Array
+    program: Program, sites: dict[str, Message], data: Data, key: Array
 ) -> tuple[Free, dict[str, Any]]:
     outcomes = {
         name: sites[name]["fn"].sample(jax.random.fold_in(key, n)) for n, name in enumerate(program.label_sites)
@@ -158,4 +167,5 @@ def _values_and_outcomes(
     if program.word_sites:
         words = sites[program.word_sites[0]]["fn"]
         outcomes[WORD_COUNTS] = (words.topic_sizes()[:, None] * words.topics).sum(0)
+    names = (name for name, site in program.sites.items() if site.role != "observed")
     return {name: jnp.asarray(sites[name]["value"], float) for name in names}, outcomes
