@@ -86,9 +86,9 @@ class Tokens:
 
         return Tokens.joined(self.by_block(recoded))
 
-    def by_block[T](self, function: Callable[["Tokens"], T], size: int = 1) -> list[T]:
-        """On threads, and with temporary arrays that stay small however many words there are. `size` is in millions."""
-        cuts = np.searchsorted(self.text_offsets, np.arange(0, len(self.words), size * BLOCK_WORDS)[1:])
+    def by_block[T](self, function: Callable[["Tokens"], T], millions: int = 1) -> list[T]:
+        """On threads, so many million words at a time, so that temporary arrays stay small."""
+        cuts = np.searchsorted(self.text_offsets, np.arange(0, len(self.words), millions * BLOCK_WORDS)[1:])
 
         def of_texts(span: tuple[int, int]) -> T:
             texts = self.text_offsets[span[0] : span[1] + 1]

@@ -8,8 +8,8 @@ import pytest
 from par_ppl.tagging.english import English
 
 
-def words(text, dictionary=()):
-    [[sentence]] = English(dictionary).tag([text], split=False)
+def words(text):
+    [[sentence]] = English().tag([text], split=False)
     return sentence.morphemes
 
 
@@ -56,10 +56,6 @@ def test_offsets_point_into_the_original():
 def test_tags_follow_the_context(tagged):
     pairs = [tuple(word.split("/")) for word in tagged.split()]
     assert [word[:2] for word in words(" ".join(form for form, _ in pairs))] == pairs
-
-
-def test_dictionary_words_are_proper_nouns():
-    assert [words("my sharper broke", names)[1].tag for names in ([], ["Sharper"])] == ["JJR", "NNP"]
 
 
 def test_a_blank_text_is_a_sentence_only_when_unsplit():

@@ -54,11 +54,10 @@ def least_sure(texts: Texts, count: int = 100, **options: Any) -> pd.DataFrame:
     Those that the classifier was trained on are passed over. It takes the options of `find`.
     """
     check_whole(1, count=count)
-    kept, options["relations"] = None, False
+    kept, options["relations"] = _table([], options.get("explain", False)), False
     for block in _blocks(texts, unseen=True, **options):
         kept = pd.concat([kept, block[block["doubt"] > 0]], ignore_index=True)
         kept = kept.drop_duplicates("sentence").sort_values("doubt", ascending=False, kind="stable").head(count)
-    assert kept is not None
     kept.insert(2, "label", "")
     return kept.drop(columns="doubt").reset_index(drop=True)
 
@@ -104,9 +103,10 @@ def _lines(
             known = unseen and (not sentence.morphemes or checksum(written) in seen)
             doubt = 0 if known else 1 - abs(verdict.probability - classifier.threshold)
             reasons = _reasons(classifier.reasons(example), verdict.comparative) if explain else ""
-            for relation in (found if relations else found[:1]) or [NO_RELATION] * (
-                verdict.comparative or not relations
-            ):
+            shown = found if relations else found[:1]
+            if not shown and (verdict.comparative or not relations):
+                shown = [NO_RELATION]
+            for relation in shown:
                 yield row, written, *verdict, *relation, sentence.start, sentence.end, doubt, reasons
 
 

@@ -27,6 +27,7 @@ from par_ppl.tagging import TAGGERS, choose_tagger, get_tagger, is_foreign
 PRESETS = ("default", "paper")
 RADIUS = 3
 OUTRIGHT_PRECISION = 0.9
+UNDER_HALF = 0.49  # so that a sentence with no keyword is never judged comparative, as in the paper
 SOURCE = "source: "
 
 
@@ -145,18 +146,18 @@ class Study:
     def papers(self, rows: np.ndarray, radius: int, learn: Callable[..., Weights]) -> Classifier:
         """Yang and Ko's: precise keywords accept a sentence outright, and a classifier judges the other candidates."""
         uses = defaultdict(list)
-        for row in rows:
-            for pattern in {match.keyword.pattern for match in self.examples[row].matches}:
+        patterns = [{match.keyword.pattern for match in self.examples[row].matches} for row in rows]
+        for row, own in zip(rows, patterns, strict=True):
+            for pattern in own:
                 uses[pattern].append(self.kinds[row] == UNTYPED)
         outright = {pattern: rate for pattern, x in uses.items() if (rate := float(np.mean(x))) >= OUTRIGHT_PRECISION}
-        patterns = [{match.keyword.pattern for match in self.examples[row].matches} for row in rows]
         doubtful = rows[[bool(found) and found.isdisjoint(outright) for found in patterns]]
         if len(set(self.kinds[doubtful])) < 2:
             raise InputError(
                 "The paper's pipeline needs more sentences: some of each kind whose keywords are doubtful."
             )
         missed = self.kinds[rows[[not found for found in patterns]]] == UNTYPED
-        outright[""] = min(float(missed.sum() / (len(missed) + 1)), 0.49)
+        outright[""] = min(float(missed.sum() / (len(missed) + 1)), UNDER_HALF)
         detector = _without_sources(learn(self.features(doubtful, radius), self.kinds[doubtful].tolist()))
         made = self.tagger, self.dictionary, self.keywords, detector, None, 0.5, self._seen(rows)
         return Classifier(*made, radius, outright)

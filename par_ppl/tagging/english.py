@@ -38,14 +38,10 @@ type Span = tuple[int, int]
 
 
 class English:
-    """Brill's lexicon, with rules for unknown words and for context. `dictionary` lists proper nouns."""
+    """Brill's lexicon, with rules for unknown words and for context."""
 
     name = "english"
     language = "en"
-
-    def __init__(self, dictionary: Iterable[str] = ()) -> None:
-        words = {word for entry in dictionary for word in entry.translate(PLAIN_MARKS).lower().split()}
-        self._names = frozenset(words - CLOSED_CLASS.keys())
 
     def tag(self, texts: Iterable[str], *, split: bool = True) -> Iterator[list[Sentence]]:
         for text in texts:
@@ -58,7 +54,7 @@ class English:
             return Sentence(0, 0, [])
         written = [text[start:end] for start, end in spans]
         forms = [FORMS.get(lower, lower) for lower in map(str.lower, written)]
-        tags = tag_words(written, forms, self._names)
+        tags = tag_words(written, forms)
         morphemes = [Morpheme(form, tag, *span) for form, tag, span in zip(forms, tags, spans, strict=True)]
         return Sentence(spans[0][0], spans[-1][1], morphemes)
 

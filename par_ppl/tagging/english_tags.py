@@ -80,18 +80,17 @@ def lexicon() -> dict[str, str]:
     return tags | CORRECTIONS | CLOSED_CLASS
 
 
-def tag_words(written: list[str], forms: list[str], names: frozenset[str]) -> list[str]:
+def tag_words(written: list[str], forms: list[str]) -> list[str]:
     """A tag for each word of one sentence, given as written and in lower case."""
     known = lexicon()
-    tags = ["NNP" if form in names else known.get(form) or _guess(form) for form in forms]
+    tags = [known.get(form) or _guess(form) for form in forms]
     # Two empty words at the end, which negative indices reach too, spare the rules any bounds checks.
     forms, tags = [*forms, "", ""], [*tags, "", ""]
     head = -1  # the last word that is no adverb
     for at, word in enumerate(written):
-        if forms[at] not in names:
-            tags[at] = _in_context(forms, tags, at, head)
-            if word[0].isupper() and tags[at] in ("NN", "NNS") and tags[at - 1] not in ("", ".", ":"):
-                tags[at] = "NNP" if word.istitle() else tags[at]
+        tags[at] = _in_context(forms, tags, at, head)
+        if word.istitle() and word[0].isupper() and tags[at] in ("NN", "NNS") and tags[at - 1] not in ("", ".", ":"):
+            tags[at] = "NNP"
         if tags[at] != "RB":
             head = at
     return tags[:-2]
