@@ -11,6 +11,7 @@ import pickle
 import uuid
 from contextlib import suppress
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,8 @@ MOST_BYTES = 2**28
 
 
 def _code() -> str:
-    folders = [Path(import_module(name).__path__[0]) for name in ("par_ppl", "par_ppl.inference")]
+    packages = (find_spec(name) for name in ("par_ppl", "par_ppl.inference", "par_ppl.models"))
+    folders = [Path(package.origin).parent for package in packages if package and package.origin]
     sources = sorted({file.read_bytes() for folder in folders for file in folder.rglob("*.py")})
     versions = [import_module(name).__version__ for name in ("jax", "jaxlib", "numpyro", "optax")]
     return hashlib.sha256(b"".join(sources) + str(versions).encode()).hexdigest()
