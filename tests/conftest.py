@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
+from notebooks import run_notebook
 
 import par_ppl as pp
 
@@ -17,7 +17,7 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the workers already fill the cores
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # they share a GPU too, if there is one
-    os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=1"  # the tests' time goes on compiling
+    os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"  # the tests' time goes on compiling
     atexit.register(shutil.rmtree, cache, ignore_errors=True)
 
 import jax
@@ -27,18 +27,14 @@ jax.config.update("jax_default_device", "cpu")  # but for the tests that ask for
 gc.set_threshold(200_000)  # as the command does
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The longest files first, so that the workers finish together; the notebooks once their code is compiled."""
-    longest = [
-        "test_trust",
-        "test_examples",
-        "test_cli",
-        "test_parity",
-        "test_notebooks",
-        "test_posteriors",
-        "test_scorecards",
-    ]
+    """The longest first, so that the workers finish together. Files that trace the same programs share a worker."""
+    together = ["test_notebooks", "test_trust", "test_parity", "test_docs", "test_choosing", "test_examples"]
+    longest = [*together, "test_scales", "test_scorecards", "test_posteriors", "test_cli"]
     items.sort(key=lambda item: [*longest, item.path.stem].index(item.path.stem))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("restaurants" if item.path.stem in together else item.path.stem))
 
 
 @pytest.fixture(scope="session")
@@ -57,13 +53,15 @@ def fitted(corpus):
 
 
 @pytest.fixture(scope="session")
-def varied(corpus):
-    """By SVI, once for all the workers."""
-    path = Path(os.environ["JAX_COMPILATION_CACHE_DIR"], "varied.fit")
-    with FileLock(f"{path}.lock"):
-        if not path.exists():
-            pp.fit(pp.models.par, corpus, "svi", properties=5, aspects=6, progress=False).save(path)
-    return pp.load(path)
+def diagnose_notebook():
+    """What it defines, for the tests to use and not make again."""
+    return run_notebook("diagnose")
+
+
+@pytest.fixture(scope="session")
+def varied(diagnose_notebook):
+    """As `fitted`, but by SVI."""
+    return diagnose_notebook.fit
 
 
 @pytest.fixture(scope="session")

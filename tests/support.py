@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
@@ -61,6 +62,15 @@ def biases(data, *, item_scale=0.6, user_scale=0.4, noise=0.8):
         user_bias = numpyro.sample("user_bias", dist.Normal(0, user_scale))
     with numpyro.plate("review", data.n_reviews):
         numpyro.sample("rating", dist.Normal(3 + item_bias[data.item] + user_bias[data.user], noise), obs=data.rating)
+
+
+def cuisines(data, *, properties=5):
+    with numpyro.plate("property", properties):
+        words = numpyro.sample("property_words", dist.Dirichlet(jnp.ones(data.n_words)))
+    with numpyro.plate("item", data.n_items):
+        theta = numpyro.sample("item_properties", dist.Dirichlet(jnp.full(properties, 0.5)))
+    with numpyro.plate("review", data.n_reviews):
+        pp.observe_words("w", lambda: (words, numpyro.sample("z", dist.Categorical(theta[data.item]))), data)
 
 
 def design(corpus):

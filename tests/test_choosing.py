@@ -7,7 +7,7 @@ import numpyro.distributions as dist
 import pandas as pd
 import pytest
 from scipy import stats
-from support import biases, crossed_ratings, tiny_reviews
+from support import biases, crossed_ratings, cuisines, tiny_reviews
 
 import par_ppl as pp
 
@@ -110,7 +110,7 @@ def test_compare_refuses_unlike_corpora():
 def test_perplexity_by_completion_against_em_by_hand():
     """Each held-out text repeats one word, so the halves are known from the number of words scored."""
     corpus = pp.Corpus.from_frame(tiny_reviews(n=60))
-    fit = pp.fit(pp.models.lda, corpus, topics=3, **QUIET)
+    fit = pp.fit(pp.models.lda, corpus, topics=3, alpha=0.2, **QUIET)
     held_out = pd.DataFrame({"item": "new", "text": [f"{word} unknown " * 30 for word in corpus.vocabulary]})
     found, phi = fit.evaluate(held_out, by_review=True), fit.tables["topic_words"].value.T
     assert found["words"].between(6, 24).all()
@@ -125,8 +125,9 @@ def test_perplexity_by_completion_against_em_by_hand():
 
 
 def test_search_finds_the_planted_numbers(corpus):
-    table = pp.search(pp.models.par, corpus, properties=[2, 5], aspects=[6], folds=2, **QUIET)
-    assert table.loc[table["chosen"], ["properties", "aspects"]].to_numpy().tolist() == [[5, 6]]
+    """There are five cuisines. The manual's page searches over PAR, which takes far longer to compile."""
+    table = pp.search(cuisines, corpus, properties=[2, 5], folds=2, **QUIET)
+    assert table.loc[table["chosen"], "properties"].tolist() == [5]
     with pytest.raises(pp.InputError, match="numbers to try"):
         pp.search(pp.models.par, corpus, properties=5)
 
@@ -157,8 +158,12 @@ def test_the_diagram_has_plates_and_the_summed_out_sites(outline):
 
 
 def test_the_prior_predictive():
-    corpus = crossed_ratings()
-    drawn = pp.outline(biases, corpus).prior_predictive(500)
+    def with_a_share(data):
+        biases(data)
+        numpyro.sample("share", dist.Beta(jnp.full(10, 2.0), 0.5).to_event(1))
+
+    drawn = pp.outline(with_a_share, crossed_ratings()).prior_predictive(500)
+    assert stats.kstest(drawn.prior["share"].values.ravel(), stats.beta(2, 0.5).cdf).statistic < 0.03
     assert drawn.prior["item_bias"].std().item() == pytest.approx(0.6, rel=0.02)
     assert drawn.prior_predictive["rating"].std().item() == pytest.approx(np.sqrt(0.36 + 0.16 + 0.64), rel=0.02)
 

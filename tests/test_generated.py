@@ -75,7 +75,7 @@ def test_english_is_read_back_as_it_was_written(cases):
 
 def particles(noun):
     closed = len(unicodedata.normalize("NFD", noun[-1])) == 3
-    return ["도", "과" if closed else "와", "은" if closed else "는", "\u200b도"]
+    return ["도", "을" if closed else "를", "은" if closed else "는", "\u200b도"]
 
 
 @examples(40)

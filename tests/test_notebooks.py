@@ -1,31 +1,34 @@
-from pathlib import Path
+"""Each example notebook runs, and shows what its prose says."""
 
-import nbformat
 import pytest
-from nbclient import NotebookClient
-
-EXAMPLES = Path(__file__).parent.parent / "examples"
-
-# What each notebook's prose claims.
-CLAIMS = {
-    "diagnose": (
-        "assert diagnosis.ok and sampled.converged and both['score, SVI'].corr(both['score, NUTS']) > 0.99\n"
-        "assert 0.95 < fit.scores().eval('high - low').mean() / sampled.scores().eval('high - low').mean() < 1.05\n"
-        "assert 0.85 < pp.simulate_restaurants().beside(sampled).eval('low <= planted <= high').mean() < 0.95\n"
-        "[checked] = [out for out in Out.values() if type(out) is type(diagnosis) and 'chains' in out.checks.index]\n"
-        "assert checked.ok and 'R-hat' in checked.checks.at['chains', 'finding']"
-    ),
-    "edit_and_compare": (
-        "assert table.at['Gaussian', 'lpd_gap'] > 10 * table.at['Gaussian', 'lpd_gap_se'] > 0\n"
-        "assert table['rmse_gap'].max() < 0.02 and table['perplexity_gap'].max() < 0.1"
-    ),
-}
+from notebooks import EXAMPLES, run_notebook
+from support import score_coverage
 
 
-@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.ipynb")), ids=lambda path: path.stem)
-def test_the_notebook_runs_and_shows_what_it_says(path, tmp_path):
-    notebook = nbformat.read(path, 4)
-    notebook.cells.append(nbformat.v4.new_code_cell(CLAIMS[path.stem]))
-    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert any("image/png" in output.get("data", {}) for output in outputs)
+def count(notebook, kind):
+    return sum(kind in output for output in notebook.outputs)
+
+
+def test_every_notebook_has_a_test_here():
+    assert all(f"test_{path.stem}" in globals() for path in EXAMPLES.glob("*.ipynb"))
+
+
+def test_diagnose(diagnose_notebook, restaurants):
+    run = diagnose_notebook
+    assert run.diagnosis.ok
+    assert run.sampled.converged
+    assert run.checked.ok
+    assert "R-hat" in run.checked.checks.at["chains", "finding"]
+    assert run.both["score, SVI"].corr(run.both["score, NUTS"]) > 0.99
+    by_svi, by_nuts = (fit.scores().eval("high - low").mean() for fit in (run.fit, run.sampled))
+    assert by_svi == pytest.approx(by_nuts, rel=0.05)
+    assert 0.85 < score_coverage(run.sampled, restaurants) < 0.95
+    assert count(run, "image/png") == 4
+
+
+def test_edit_and_compare():
+    run = run_notebook("edit_and_compare")
+    assert run.table.at["Gaussian", "lpd_gap"] > 10 * run.table.at["Gaussian", "lpd_gap_se"] > 0
+    assert run.table["rmse_gap"].max() < 0.02
+    assert run.table["perplexity_gap"].max() < 0.1
+    assert (count(run, "image/png"), count(run, "image/svg+xml")) == (1, 1)

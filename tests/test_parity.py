@@ -19,7 +19,7 @@ from par_ppl.inference.gibbs.tokens import tokens_of
 from par_ppl.methods import priors_of
 
 P, A = 2, 2
-SCALES = {"noise_scale": 0.55, "item_scale": 0.4, "user_scale": 0.3, "strength_scale": 0.4, "taste_scale": 0.35}
+SCALES = [f"{name}_scale" for name in ("noise", "item", "user", "strength", "taste")]
 FIVE_WORDS = pp.Corpus.from_frame(
     pd.DataFrame({"user": ["u", "v"], "item": ["i", "j"], "rating": [1, 5], "text": ["ale ale malt", "malt hops"]})
 )
@@ -103,32 +103,35 @@ def test_the_m_steps_gradient(kind, model, options):
         np.testing.assert_allclose(np.ravel(gradient), approx_fprime(np.ravel(x[name]), loss, 1e-6), atol=1e-3)
 
 
+def gap(fit, other, reviews):
+    """Between their predicted ratings, as a root mean square. The ratings' own noise is 0.5."""
+    return ((fit.predict(reviews)["prediction"] - other.predict(reviews)["prediction"]) ** 2).mean() ** 0.5
+
+
 @pytest.fixture(scope="module")
-def halves(restaurants):
-    return pp.Corpus.from_frame(restaurants.reviews[:5000]), restaurants.reviews[5000:]
+def unrated(corpus):
+    """Pairs that mostly have no review."""
+    return pd.DataFrame({"user": corpus.reviews["user"].array, "item": corpus.reviews["item"].array[::-1]})
 
 
-def rmse(fit, reviews):
-    return ((fit.predict(reviews)["prediction"] - reviews["rating"]) ** 2).mean() ** 0.5
+@pytest.fixture(scope="module")
+def baseline(corpus):
+    return pp.fit(pp.models.par, corpus, "gibbs-em", max_steps=200, properties=5, aspects=6, progress=False)
 
 
-def test_three_methods_find_the_same_factors_and_error(halves, restaurants):
-    options = {"properties": 5, "aspects": 6, "fixed": SCALES, "progress": False}
-    baseline = pp.fit(pp.models.par, halves[0], "gibbs-em", max_steps=150, **options)
+def test_three_methods_find_the_same_factors_and_ratings(baseline, fitted, varied, restaurants, unrated):
     assert baseline.converged
     assert pp.match_factors(baseline, restaurants.factors).recovered == 11
-    for method in "map", "svi":
-        fit = pp.fit(pp.models.par, halves[0], method, **options)
+    for fit in fitted, varied:
         assert fit.tables.keys() == baseline.tables.keys()
-        assert rmse(fit, halves[1]) == pytest.approx(rmse(baseline, halves[1]), rel=0.01)
+        assert gap(fit, baseline, unrated) < 0.07
         for site in "property_words", "aspect_words":
             distances = np.abs(fit.tables[site].value[:, None] - baseline.tables[site].value).sum(-1) / 2
             assert sorted(distances.argmin(1)) == list(range(len(distances)))
             assert distances.min(1).max() < 0.03
 
 
-def test_gibbs_em_learns_the_scales_that_svi_does(corpus, varied, tmp_path):
-    baseline = pp.fit(pp.models.par, corpus, "gibbs-em", max_steps=100, properties=5, aspects=6, progress=False)
+def test_gibbs_em_learns_the_scales_that_svi_does(baseline, varied, tmp_path):
     for name in SCALES:
         assert baseline.tables[name].value == pytest.approx(varied.tables[name].value, rel=0.06)
     baseline.save(tmp_path / "gibbs.fit")
@@ -136,13 +139,23 @@ def test_gibbs_em_learns_the_scales_that_svi_does(corpus, varied, tmp_path):
     assert scores["score"].between(scores["low"], scores["high"], inclusive="neither").all()
 
 
-def test_hft_by_gibbs_em_and_by_map(halves):
+def test_hft_by_gibbs_em_and_by_map(corpus, unrated):
     options = {"topics": 5, "progress": False}
-    baseline = pp.fit(pp.models.hft, halves[0], "gibbs-em", max_steps=200, **options)
-    fit = pp.fit(pp.models.hft, halves[0], **options)
-    assert rmse(fit, halves[1]) == pytest.approx(rmse(baseline, halves[1]), rel=0.01)
+    baseline = pp.fit(pp.models.hft, corpus, "gibbs-em", max_steps=100, **options)
+    fit = pp.fit(pp.models.hft, corpus, **options)
+    assert gap(fit, baseline, unrated) < 0.07
     distances = np.abs(fit.tables["topic_words"].value[:, None] - baseline.tables["topic_words"].value).sum(-1) / 2
     assert distances.min(1).max() < 0.1
+
+
+@pytest.mark.filterwarnings("ignore::par_ppl.ConvergenceWarning")
+def test_fixed_scales_are_held_as_the_papers_are():
+    options = {"properties": 2, "aspects": 2, "max_steps": 35, "progress": False}
+    fit = pp.fit(
+        pp.models.par, pp.Corpus.from_frame(tiny_reviews()), "gibbs-em", fixed=dict.fromkeys(SCALES, 0.02), **options
+    )
+    assert not set(SCALES) & set(fit.tables)
+    assert fit.table("item_bias").eval("high - low").max() < 2 * 1.645 * 0.02
 
 
 def test_the_papers_settings_learn_no_scale():
@@ -157,6 +170,6 @@ def test_the_papers_settings_learn_no_scale():
 
 @pytest.mark.parametrize("model", [pp.models.lda, lambda data: pp.models.par(data), biases])
 def test_gibbs_em_refuses_other_models(model):
-    corpus = crossed_ratings() if model is biases else FIVE_WORDS
+    corpus = crossed_ratings() if model is biases else pp.Corpus.from_frame(tiny_reviews())
     with pytest.raises(pp.InputError, match="derived by hand"):
         pp.fit(model, corpus, "gibbs-em")

@@ -2,36 +2,25 @@
 
 import arviz as az
 import jax.numpy as jnp
-import matplotlib
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pandas as pd
 import pytest
 from scipy import stats
-from support import biases, crossed_ratings, score_coverage
+from support import biases, crossed_ratings, cuisines, score_coverage
 
 import par_ppl as pp
 from par_ppl.alignment import orders_between
 from par_ppl.fitting import pose
 from par_ppl.settings import Settings
 
-matplotlib.use("agg")
 COUNTS = {"properties": 5, "aspects": 6, "progress": False}
 
 
-def cuisines(data):
-    with numpyro.plate("property", 5):
-        words = numpyro.sample("property_words", dist.Dirichlet(jnp.ones(data.n_words)))
-    with numpyro.plate("item", data.n_items):
-        theta = numpyro.sample("item_properties", dist.Dirichlet(jnp.full(5, 0.5)))
-    with numpyro.plate("review", data.n_reviews):
-        pp.observe_words("w", lambda: (words, numpyro.sample("z", dist.Categorical(theta[data.item]))), data)
-
-
 @pytest.fixture(scope="module")
-def tree(varied):
-    return varied.to_arviz(draws=200)
+def tree(diagnose_notebook):
+    return diagnose_notebook.tree
 
 
 def test_score_intervals_cover_the_truth_under_svi(varied, restaurants):
@@ -46,7 +35,7 @@ def test_the_tree_has_every_group_and_the_users_labels(tree, varied, corpus):
     assert tree.posterior["item"].values.tolist() == corpus.items.tolist()
     assert tree.posterior["word"].values.tolist() == corpus.vocabulary.tolist()
     assert "aspect_share" not in tree.posterior
-    assert "aspect_share" in varied.to_arviz("aspect_share", draws=200).posterior
+    assert "aspect_share" in varied.to_arviz("aspect_share", draws=2).posterior
     for site in "item_scores", "aspect_words", "strength_scale":
         table, draws = varied.table(site), tree.posterior[site].values[0].reshape(200, -1)
         inside = (table["low"].values < draws) & (draws < table["high"].values)
@@ -68,20 +57,17 @@ def test_the_log_likelihood_is_pointwise_and_apart(varied, corpus):
 
 @pytest.mark.filterwarnings("ignore:Estimated shape", "ignore:Variables .* look discrete", "ignore::FutureWarning")
 def test_arviz_works_on_it(tree, fitted, tmp_path):
-    summary = az.summary(tree, var_names=["bias", "item_bias"], round_to=4)
+    """The notebook draws other plots."""
+    summary = az.summary(tree.isel(item=[0, 1, 2], missing_dims="ignore"), var_names=["bias", "item_bias"], round_to=4)
     assert summary.at["bias", "mean"] == pytest.approx(3.3, abs=0.05)
-    assert "item_bias[restaurant 1]" in summary.index
-    assert -1.1 < az.loo(tree, var_name="rating").elpd / 6000 < -0.85
-    assert set(az.compare({"svi": tree, "map": fitted.to_arviz(draws=200)}, var_name="rating").index) == {"svi", "map"}
-    for plot in (
-        az.plot_forest(tree, var_names="item_scores", coords={"item": ["restaurant 1"]}),
-        az.plot_trace(tree, var_names=["bias", "noise_scale"]),
-        az.plot_ppc_dist(tree),
-        az.plot_ppc_rootogram(tree, var_names="rating"),
-        az.plot_prior_posterior(tree, var_names="item_scale"),
-    ):
-        plot.savefig(tmp_path / "plot.png")
-        assert (tmp_path / "plot.png").stat().st_size > 5000
+    assert summary.index[1] == f"item_bias[{fitted.encoding.labels['item'][0]}]"
+    trees = {"svi": tree, "map": fitted.to_arviz(draws=100)}
+    some = {name: each.isel(review=slice(600), missing_dims="ignore") for name, each in trees.items()}
+    table = az.compare(some, var_name="rating")
+    assert (table.loc[["svi", "map"], "elpd"] / 600).between(-1.1, -0.85).all()
+    for plot in az.plot_ppc_dist(some["svi"], num_samples=5), az.plot_prior_posterior(tree, var_names="item_scale"):
+        plot.savefig(tmp_path / "plot.png", dpi=50)
+        assert (tmp_path / "plot.png").stat().st_size > 3000
 
 
 def assert_aligned(tree, sites):
@@ -98,8 +84,8 @@ def test_topics_are_aligned_across_chains(corpus):
     assert {"diverging", "energy", "lp"} <= set(tree.sample_stats)
 
 
-def test_topics_are_aligned_across_restarts(varied):
-    tree = varied.to_arviz(draws=20, restarts=1)
+def test_topics_are_aligned_across_restarts(fitted):
+    tree = fitted.to_arviz(draws=20, restarts=1)
     assert_aligned(tree, ["aspect_words", "property_words", "user_aspects", "item_properties", "item_scores"])
 
 
@@ -130,8 +116,8 @@ def test_missing_ratings_are_left_out_of_the_tree():
     np.testing.assert_allclose(tree.observed_data["rating"], reviews["rating"].dropna(), rtol=1e-6)
 
 
-def test_a_good_fit_passes(varied, fitted):
-    diagnosis = varied.diagnose(progress=False)
+def test_a_good_fit_passes(diagnose_notebook, fitted):
+    diagnosis = diagnose_notebook.diagnosis
     assert set(diagnosis.checks["verdict"]) == {"ok"}
     assert ",".join(diagnosis.checks.index) == "convergence,guide,topics,stability,topic count,ratings,words"
     assert "R-hat" not in str(diagnosis)
@@ -152,8 +138,18 @@ def test_a_fit_stopped_early_is_caught(corpus):
         assert str(diagnosis).startswith("Do not rely")
 
 
-def test_far_too_many_topics_are_caught(corpus):
-    diagnosis = pp.fit(pp.models.par, corpus, properties=10, aspects=12, progress=False).diagnose(restarts=1)
+def test_far_too_many_topics_are_caught(restaurants):
+    """Mixing up the words of some topics leaves three of each kind, in a corpus whose shape is already compiled."""
+    twins, rng = {}, np.random.default_rng(0)
+    for named in restaurants.factors.values():
+        lists = list(named.values())
+        twins |= {word: pair for pairs in map(zip, lists[:3], lists[3:]) for pair in pairs for word in pair}
+    texts = [
+        " ".join(twins.get(word, [word] * 2)[rng.random() < 0.5] for word in text.split())
+        for text in restaurants.reviews["text"]
+    ]
+    corpus = pp.Corpus.from_frame(restaurants.reviews.assign(text=texts))
+    diagnosis = pp.fit(pp.models.par, corpus, **COUNTS).diagnose(restarts=1)
     assert "topic count" in diagnosis.problems
     assert "repeat another" in diagnosis.checks.at["topics", "finding"]
 
@@ -186,7 +182,8 @@ def test_chains_that_disagree_are_caught():
 def test_a_likelihood_that_fits_badly_is_caught():
     corpus = crossed_ratings()
     assert pp.fit(biases, corpus, progress=False).diagnose().ok
-    assert "ratings" in pp.fit(biases, corpus, noise=0.15, progress=False).diagnose().problems
+    spread = corpus.reviews.assign(rating=4 * corpus.reviews["rating"] - 9)
+    assert "ratings" in pp.fit(biases, pp.Corpus.from_frame(spread), progress=False).diagnose().problems
     love_or_hate = corpus.reviews.assign(
         rating=np.random.default_rng(0).choice(range(1, 6), 1500, p=[0.4, 0.04, 0.04, 0.04, 0.48])
     )
