@@ -52,7 +52,7 @@ def diagnose(fit: Fit, restarts: int, progress: bool) -> Diagnosis:
         checks += check_approximation(fit, recipe.problem)
     topics = pd.DataFrame(columns=["topic", "kind", "words", "share", "nearest", "likeness", "stability"])
     if fit.topic_sites and recipe.problem.program.word_sites:
-        numbers = trange(restarts, desc="Restarts", leave=False, disable=not progress)
+        numbers = trange(restarts, desc="Restarts", leave=False, disable=not (progress and restarts))
         topics = describe_topics(fit, recipe.problem, [recipe.again(fit.seed + 1000 * (n + 1)) for n in numbers])
         checks += check_topics(topics)
         checks += check_count(fit, recipe) if restarts else []

@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 
 import par_ppl as pp
 from par_ppl import cli
+from par_ppl.reader import Reader
 from par_ppl.report import items, quotes
 
 MARKUP = """</script><img src=x onerror="document.title=1"><!-- &amp; {x}"""
@@ -20,7 +21,7 @@ NAME = f"{MARKUP} \u202eInn"
 SENTENCE = f"The waiter server manager host crew {MARKUP} was great lovely great."
 REVIEWS, TRUTH = planted()
 REVIEWS = REVIEWS.assign(item_name=REVIEWS["item_name"].mask(REVIEWS["item"] == "place 1", NAME))
-REVIEWS.loc[REVIEWS.query("item == 'place 1'").index, "text"] = SENTENCE
+REVIEWS.loc[REVIEWS.query("item == 'place 1'").index, ["text", "rating"]] = SENTENCE, 5
 REVIEWS.loc[REVIEWS.query("item == 'place 2'").index[0], "text"] += " The bill was cheaper than at the old place."
 REVIEWS.loc[len(REVIEWS)] = {"user": "diner 0", "rating": 3, "text": "Of no item."}
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -167,6 +168,17 @@ def test_shuffled_opinions_have_no_foremost_aspect_and_no_trend(page_of, fit):
     assert not [headline for headline in headlines if re.search("most closely|most often (about|for)|2023", headline)]
 
 
+def test_general_talk_stays_out_of_the_findings_unless_the_user_named_it(page_of, fit, monkeypatch):
+    monkeypatch.setitem(quotes.BUDGETS, "en", quotes.Budget(5000, 2000, 25, 220))
+    page = page_of(fit.rename({"staff": "waiter/recommend/server", "price": "recommend"}))
+    assert "waiter" not in " ".join(page.locator(".findings h3").all_inner_texts())
+    assert page.locator("#topics details h3").all_text_contents() == ["waiter/recommend/server"]
+    assert "recommend" in page.locator("#table th:visible").all_text_contents()
+    assert "waiter/recommend/server" not in page.locator("#table th:visible").all_text_contents()
+    page.check("#general")
+    assert "waiter/recommend/server" in page.locator("#table th:visible").all_text_contents()
+
+
 def test_the_table_has_the_fits_scores_and_can_be_sorted_and_searched(page, fit):
     scores = fit.scores().set_index(["name", "aspect"])
     page.locator("#table thead").get_by_role("button", name="price").press("Enter")
@@ -245,9 +257,11 @@ def test_a_phone_needs_no_sideways_scroll_and_every_control_has_a_name(visit, pa
     assert page.eval_on_selector_all("input, select, button", named)
 
 
-def test_korean_is_throughout_and_hidden_topics_are_gone(page_of, fit):
+def test_korean_is_throughout_and_hidden_topics_are_gone(page_of, fit, monkeypatch):
+    monkeypatch.setitem(quotes.BUDGETS, "ko", quotes.Budget(5000, 2000, 10, 120))
+    fit = replace(fit, encoding=replace(fit.encoding, reader=Reader("ko", "kiwi")))
     kind = fit.properties()["topic"][0]
-    page = page_of(fit.hide("decor", kind).rename({"staff": "직원"}), language="ko")
+    page = page_of(fit.hide("decor", kind).rename({"staff": "직원"}))
     assert page.get_attribute("html", "lang") == "ko"
     assert set(list(table_of(page))[2:]) == {"직원", "price", "parking"}
     assert "평점과 가장 밀접한 항목은 직원입니다" in page.inner_text("#findings")

@@ -11,6 +11,7 @@ import par_ppl as pp
 from par_ppl import cli
 from par_ppl.grammar import build_parser
 from par_ppl.invocation import shareable
+from par_ppl.report import quotes
 from par_ppl.report.wording import Wording
 
 
@@ -36,6 +37,12 @@ def test_every_note_of_a_corpus_has_its_korean():
     notes = {note for corpus in corpora for note in corpus.notes}
     assert len(notes) >= 11
     assert not [note for note in notes if Wording("ko").note(note).isascii()]
+
+
+def test_rough_sentences_end_only_where_that_is_sure():
+    parts = ["We slept on St. Charles Ave. for $9.50.", 'He said "never."', "Why?!", "I like it.", "Top", "end"]
+    found = quotes._rough_sentences(pd.Series([" ".join(parts[:5]) + "\r\nend", "", "One."], [4, 7, 9], "str"))
+    assert found.query("sentence != ''").to_numpy().tolist() == [*([4, part] for part in parts), [9, "One."]]
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def fit_call(fit: Fit) -> str:
 
 
 def report_call(page: str, arguments: dict[str, object]) -> str:
-    return f"fit.report({page!r}{_keywords(arguments)})"
+    return f"fit.report({page!r}{_keywords(arguments)})  # in Python"
 
 
 def _keywords(given: dict[str, object]) -> str:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
-from tqdm import tqdm
 
+from par_ppl import terminal
 from par_ppl.archives import check_folder, replacing
 from par_ppl.errors import InputError
 from par_ppl.report import account
@@ -69,15 +69,15 @@ def _contents(fit: Fit, request: Request, name: str) -> dict[str, Any]:
     dates = scoring.opinions.reviews.get("date", pd.Series()).dropna() if scoring else pd.Series()
     quoting = scoring if scoring and reader and len(scoring.shown) else None
 
-    with tqdm(disable=not request.progress, leave=False, bar_format="{desc} [{elapsed}]") as bar:
-        bar.set_description_str("Checking the fit")
-        trust = account.judge(fit, request.restarts, request.progress)
-        bar.set_description_str("Choosing quotes")
-        topics = describe_topics(items, trust.unstable)
-        quotes = choose_quotes(items, quoting) if quoting else None
-        trends = find_trends(items, scoring) if scoring and len(dates) else None
-        bar.set_description_str("Finding comparisons")
-        comparisons = choose_comparisons(items, quoting) if quoting else None
+    tell = terminal.say if request.progress else lambda _: None
+    tell("Checking the fit...")
+    trust = account.judge(fit, request.restarts, request.progress)
+    tell("Choosing what the report shows...")
+    topics = describe_topics(items, trust.unstable)
+    quotes, comparisons = (
+        (choose_quotes(items, quoting), choose_comparisons(items, quoting)) if quoting else (None, None)
+    )
+    trends = find_trends(items, scoring) if scoring and len(dates) else None
 
     source = plain(request.source)
     arguments = {key: getattr(request, key) for key in ("language", "title", "item", "group_by", "restarts")}

@@ -32,6 +32,7 @@ LEAST_A_WORD = 5  # characters of text for each word that is counted
 TYPICAL = 2  # sentences for a topic that has no praise or complaint
 STRONG = 0.25  # sentiment, for a sentence that is to stand for all praise or all complaints
 SURE_END = r"""((?:[A-Za-z]{4}|\s[a-z]{2,3}|[^A-Za-z\s.])\.+["')]?|[!?]+["')]?) +"""
+LEFTOVERS = r"&#?\w+;|<br"  # of the web page that a review was taken from
 KEYS = ["place", "aspect", "side"]
 
 
@@ -94,6 +95,7 @@ def _opinions(scoring: Scoring, said: pd.DataFrame) -> pd.DataFrame:
     felt = np.minimum(side * said["sentiment"], side * said["whole"]).clip(CLEAR / 10)
     against = side * (scoring.fit.rows.rating[rows] - scoring.fit.encoding.rating_mean) < 0
     worth = said["share"] * felt**0.75 * np.where(against, 0.6, 1)
+    worth *= np.where(said["sentence"].str.contains(LEFTOVERS), 0.5, 1)
     return said.assign(side=side, worth=worth)[agrees & (said["sentiment"].abs() >= CLEAR)]
 
 
