@@ -285,13 +285,17 @@ def test_a_large_corpus_is_cut_to_the_budget_and_the_page_says_so(page_of, fit, 
     assert "drawn at random, with seed 0" in page.inner_text("#comparisons")
 
 
-def test_one_item_with_no_ratings_or_dates_has_scores_in_sentiment(page_of, fit):
-    encoding = replace(fit.encoding, ratings=[], labels=fit.encoding.labels | {"item": pd.Index(["only"])})
-    rows = replace(fit.rows, item=0 * fit.rows.item, rating=np.nan * fit.rows.rating)
+@pytest.mark.parametrize("rated", [True, False])
+def test_one_item_with_no_dates_has_scores_in_sentiment(page_of, fit, rated, monkeypatch):
+    monkeypatch.setitem(quotes.BUDGETS, "en", quotes.Budget(5000, 2000, 25, 220))
+    labels = fit.encoding.labels | {"item": pd.Index(["only"])}
+    encoding = replace(fit.encoding, ratings=fit.encoding.ratings * rated, labels=labels)
+    rows = replace(fit.rows, item=0 * fit.rows.item, rating=np.where(rated, fit.rows.rating, np.nan))
     opinions = replace(fit.opinions, reviews=fit.opinions.reviews[[]], columns={})
     lone = replace(fit, encoding=encoding, rows=rows, opinions=opinions)
     page = page_of(lone)
     assert "in sentiment" in page.inner_text("#scorecard")
+    assert ("Ratings follow staff" in page.inner_text("#findings")) == rated
     assert "one item" in page.inner_text("#items")
     assert "no dates" in page.inner_text("#trends")
     shown = {row[0]: numbers(row[2])[0] for row in cells(page, "#card summary")}

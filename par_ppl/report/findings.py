@@ -39,7 +39,7 @@ def findings(
         found += _opinions(aspects, len(items.codes), quotes, say)
     found += _own_aspects(items, columns, say) if items.alone else _leaders(items, columns, aspects, say)
     if trends:
-        found += _changes(trends, aspects.index, SLIGHT * items.spread, not items.alone, say)
+        found += _changes(items, trends, aspects.index, say)
     return [*found, *_kinds(items, sound, say)]
 
 
@@ -148,21 +148,23 @@ def _leaders(items: Items, columns: list[int], aspects: pd.DataFrame, say: Wordi
         yield Finding("items", headline, Markup("<br>").join(parts))
 
 
-def _changes(trends: Trends, aspects: pd.Index, slight: float, mixed: bool, say: Wording) -> Iterator[Finding]:
+def _changes(items: Items, trends: Trends, aspects: pd.Index, say: Wording) -> Iterator[Finding]:
     """Between the first and the last period with a fair share of the reviews, which are not chosen by their figures."""
     reviews = trends.ratings.query("covered")["reviews"]
     if len(periods := reviews.index[reviews >= max(FEWEST_REVIEWS, reviews.mean() / 4)]) < 2:
         return
     first, last = periods[0], periods[-1]
 
-    def clear(before: pd.DataFrame, after: pd.DataFrame) -> pd.Series:
+    def clear(before: pd.DataFrame, after: pd.DataFrame, spread: float) -> pd.Series:
         change = after["score"] - before["score"]
-        return change[((after["low"] > before["high"]) | (after["high"] < before["low"])) & (change.abs() > slight)]
+        apart = (after["low"] > before["high"]) | (after["high"] < before["low"])
+        return change[apart & (change.abs() > SLIGHT * spread)]
 
     ratings = [trends.ratings.loc[[when]].set_axis([0]) for when in (first, last)]
     by_period = trends.of_corpus.set_index("aspect")
-    moved = clear(*(by_period[by_period["period"] == when].reindex(aspects) for when in (first, last)))
-    overall, details = clear(*ratings), []
+    early, late = (by_period[by_period["period"] == when].reindex(aspects) for when in (first, last))
+    moved, overall = clear(early, late, items.spread), clear(ratings[0], ratings[1], items.fit.encoding.rating_sd)
+    details = []
     if len(overall):
         before, after = (table["score"].item() for table in ratings)
         details.append(say("findings.rating_moved", first=first, last=last, before=before, after=after))
@@ -171,7 +173,7 @@ def _changes(trends: Trends, aspects: pd.Index, slight: float, mixed: bool, say:
             details.append(say(f"findings.aspect_{way}", aspect=say.names([part.idxmax()]), change=part.max()))
     if details:
         key = "opinions_moved" if overall.empty else "ratings_rose" if overall.item() > 0 else "ratings_fell"
-        details += [say("findings.mix")] * mixed
+        details += [say("findings.mix")] * (not items.alone)
         yield Finding("trends", say(f"findings.{key}", first=first, last=last), Markup(" ").join(details))
 
 

@@ -55,9 +55,14 @@ class Items:
         return len(self.ids) == 1
 
     @property
+    def rated(self) -> bool:
+        """Whether there are ratings that differ."""
+        return len(self.fit.encoding.ratings) > 1
+
+    @property
     def in_points(self) -> bool:
         """Otherwise any scores are in sentiment."""
-        return self.scoring.in_points if self.scoring else len(self.fit.encoding.ratings) > 1
+        return self.scoring.in_points if self.scoring else self.rated
 
     @property
     def spread(self) -> float:

@@ -69,9 +69,10 @@ function cardHead(place, rivals, remove) {
 
 function cardRows(place, rivals) {
   const rankings = data.aspects.map((_, aspect) => (items.score ? ranking(place, rivals, aspect) : null));
+  const gap = (aspect) => (data.alone && items.score ? items.score[place][aspect] : rankings[aspect]?.gap);
   const weakest = data.order
-    .filter((aspect) => !data.general[aspect] && rankings[aspect])
-    .sort((a, b) => rankings[a].gap - rankings[b].gap)[0];
+    .filter((aspect) => !data.general[aspect] && gap(aspect) !== undefined)
+    .sort((a, b) => gap(a) - gap(b))[0];
   const axis = items.score && cardAxis(place, rivals);
   const rows = data.order.map((aspect) => {
     const cells = [element("span", { class: "name" }, label(data.aspects[aspect]))];

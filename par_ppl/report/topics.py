@@ -40,7 +40,7 @@ def describe_topics(items: Items, unstable: list[str]) -> pd.DataFrame:
         heard = _heard(scoring)
         table["general"] |= heard.pop("general").reindex(table.index, fill_value=False)
         table = table.join(heard)
-        if scoring.in_points:
+        if items.rated:
             table = table.join(scoring.fit.importance().set_index("aspect")[["effect", "low", "high"]])
     table["general"] &= ~table["named"].astype(bool) & (table["kind"] != "property")
     table = table.reindex(columns=table.columns.union(["mentions", "praise", "complaints", "effect"], sort=False))

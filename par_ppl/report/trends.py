@@ -54,7 +54,7 @@ def find_trends(items: Items, scoring: Scoring) -> Trends | None:
     dates = scoring.opinions.reviews["date"]
     first, last = dates.quantile([0.02, 0.98])
     period = next((name for name, days in LONGEST_SPANS.items() if (last - first).days < days), "year")
-    rating = scoring.fit.rows.rating if items.in_points else np.full(len(dates), np.nan)
+    rating = scoring.fit.rows.rating if items.rated else np.full(len(dates), np.nan)
     by_period = pd.Series(rating).groupby(scoring.periods(period)).agg(["mean", "sem", "size"])
     by_period = by_period[by_period["size"] >= FEWEST_MENTIONS]
     busy = by_period.index[by_period["size"] >= THIN * by_period["size"].max()]
