@@ -14,13 +14,15 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import par_ppl as pp
+from par_ppl.diagnosis import Diagnosis
+from par_ppl.notebook.cards import diagnosis_card
 
 MARKUP, DOLLARS = "<script>alert(1)</script>", r"$5 \oops{ or $6"
 
 
-def shown(thing):
+def shown(html):
     """The title, and the cells of each row. A user's markup would show as elements, and not as text."""
-    card = ElementTree.fromstring(thing._repr_html_())
+    card = ElementTree.fromstring(html)
     return card.findtext("p/strong"), [[cell.text or "" for cell in row] for row in card.iterfind("table/tbody/tr")]
 
 
@@ -33,7 +35,7 @@ def with_first_word(fit, word):
 
 def test_a_corpus_as_html():
     frame = pd.DataFrame({"item": ["a", "b"], "rating": [2, 5]})
-    title, rows = shown(pp.Corpus.from_tokens(frame, [[MARKUP, "rare"], [MARKUP]], min_reviews=2))
+    title, rows = shown(pp.Corpus.from_tokens(frame, [[MARKUP, "rare"], [MARKUP]], min_reviews=2)._repr_html_())
     assert title.startswith("2 reviews of 2 items")
     assert dict(rows)["commonest words"] == MARKUP
     assert dict(rows)["ratings"] == "2 to 5, mean 3.50"
@@ -42,13 +44,28 @@ def test_a_corpus_as_html():
 
 def test_a_fit_as_html(small_fit):
     fit = small_fit.rename({"staff": MARKUP}).hide("decor")
-    title, rows = shown(fit)
+    title, rows = shown(fit._repr_html_())
     assert title == repr(fit)
     words = ", ".join(fit.topics(10).query("topic == @MARKUP")["word"])
     assert [MARKUP, "aspect", words] in rows
     assert [row for row in rows if row[0] == "decor"] == [["decor", "hidden", ""]]
     assert "Do not rely" not in fit._repr_html_()
     assert "Do not rely" in replace(fit, status="step limit")._repr_html_()
+
+
+def test_a_fit_says_what_it_cannot_tell(small_fit):
+    unrated = replace(small_fit, encoding=replace(small_fit.encoding, ratings=[]))
+    assert "With no ratings" in unrated._repr_html_()
+    assert "With no ratings" not in small_fit._repr_html_()
+
+
+def test_a_diagnosis_as_html():
+    checks = pd.DataFrame({"verdict": "problem", "finding": MARKUP, "advice": "Use fewer."}, ["topics"])
+    card = diagnosis_card(Diagnosis(checks, pd.DataFrame()))
+    assert shown(card) == (
+        "Do not rely on this fit yet. Problems: topics.",
+        [["topics", "PROBLEM", MARKUP, "Use fewer."]],
+    )
 
 
 PLOTS = {

@@ -13,6 +13,8 @@ import par_ppl as pp
 from par_ppl.notebook import workbook
 from par_ppl.notebook.workbook import write_workbook
 
+pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # pandas's use of calamine
+
 
 @pytest.fixture
 def path(tmp_path):
