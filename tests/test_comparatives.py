@@ -245,7 +245,7 @@ def test_the_commands(tmp_path):
     assert found["comparative"].tolist() == [True, False, False]
 
     invented().to_csv(labelled := tmp_path / "labelled.csv", index=False)
-    assert "is not a classifier" in command("comparatives", "train", labelled, "--out", labelled, expect=1).stderr
+    assert "left as it is" in command("comparatives", "train", labelled, "--out", labelled, expect=1).stderr
     command("comparatives", "train", labelled, "--preset", "paper", "--out", weights := tmp_path / "w")
     assert "cheaper than a red one" in command("comparatives", "find", labelled, "--weights", weights).stdout
     assert "damaged" in command("comparatives", "find", lines, "--weights", labelled, expect=1).stderr
