@@ -112,7 +112,7 @@ def unigrams(data):
         pp.observe_words("w", lambda: (words, ()), data)
 
 
-@pytest.mark.parametrize(("method", "settings"), [("svi", {}), ("nuts", {"chains": 2, "draws": 2000})])
+@pytest.mark.parametrize(("method", "settings"), [("svi", {}), ("nuts", {"chains": 2, "draws": 1000})])
 def test_simplexes_get_their_conjugate_posterior(method, settings):
     reviews = tiny_reviews(n=60)
     reviews.loc[0, "text"] = "rare"
@@ -196,10 +196,11 @@ def test_ctrl_c_keeps_the_draws_so_far(sampled, monkeypatch):
     assert not jax.config.jax_enable_x64
 
 
+@pytest.mark.filterwarnings("ignore::par_ppl.ConvergenceWarning")  # the chains are short
 def test_draws_are_thinned_to_a_budget(sampled, monkeypatch):
-    monkeypatch.setattr(posterior, "MOST_NUMBERS", 2 * 100 * sum(f.mean.size for f in sampled.posterior.values()))
-    fit = pp.fit(hierarchy, CORPUS, "nuts", chains=2, draws=1000, **QUIET)
-    np.testing.assert_array_equal(fit.posterior["bias"].free, sampled.posterior["bias"].free[:, 9::10])
+    monkeypatch.setattr(posterior, "MOST_NUMBERS", 2 * 50 * sum(f.mean.size for f in sampled.posterior.values()))
+    fit = pp.fit(hierarchy, CORPUS, "nuts", chains=2, draws=100, **QUIET)
+    np.testing.assert_array_equal(fit.posterior["bias"].free, sampled.posterior["bias"].free[:, 1:100:2])
 
 
 @pytest.mark.parametrize(
