@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from tqdm.auto import tqdm
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
@@ -99,13 +100,14 @@ def _fill(sheet: Any, columns: list[tuple[Any, ...]], formats: dict[str, Any]) -
         text(0, place, title, formats["header"])
     writers = [special.get(kind, sheet.write_number) for _, kind, _ in columns]
     rows = zip(*(cells.to_numpy(object, na_value=None) for *_, cells in columns), strict=True)
-    for number, row in enumerate(rows, 1):
+    length = len(columns[0][2]) if columns else 0
+    for number, row in enumerate(tqdm(rows, "Writing", length, leave=False, unit=" rows", delay=2, disable=None), 1):
         for place, cell in enumerate(row):
             if cell is not None:
                 writers[place](number, place, cell)
     if columns:
         sheet.freeze_panes(1, 1)
-        sheet.autofilter(0, 0, len(columns[0][2]), len(columns) - 1)
+        sheet.autofilter(0, 0, length, len(columns) - 1)
         sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
 
 
