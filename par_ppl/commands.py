@@ -205,6 +205,11 @@ def tag(options: Namespace) -> None:
     _answers().tag(_load(options.fit), options)
 
 
+def export(options: Namespace) -> None:
+    _load(options.fit).to_excel(options.out)
+    say(f"Wrote {options.out}.")
+
+
 def add(options: Namespace) -> None:
     FIT.check_destination(options.out)
     _cache_compilation()

@@ -43,6 +43,11 @@ class Diagnosis:
                 start = " " * len(start)
         return "\n".join(lines)
 
+    def _repr_html_(self) -> str:
+        from par_ppl.notebook.cards import diagnosis_card
+
+        return diagnosis_card(self)
+
 
 def diagnose(fit: Fit, restarts: int, progress: bool) -> Diagnosis:
     check_whole(0, restarts=restarts)

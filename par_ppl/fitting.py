@@ -18,6 +18,7 @@ from par_ppl.errors import ConvergenceWarning, InputError
 from par_ppl.gaps import cannot_tell
 from par_ppl.inspection import inspect
 from par_ppl.kernel import Lowering
+from par_ppl.models.ratings_only import ratings_only
 from par_ppl.naming import AspectWords, labelled
 from par_ppl.opinions import listening
 from par_ppl.posing import BUILT_IN, check_corpus, is_built_in, name_of, pose
@@ -28,7 +29,6 @@ from par_ppl.settings import TOLERANCE, Settings
 from par_ppl.storage import NOT_SAVED
 from par_ppl.streaming import Stream
 from par_ppl.terminal import say
-from par_ppl.wordless import ratings_only
 
 NO_SPREAD = 1e-4
 ADVICE = {

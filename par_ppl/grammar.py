@@ -113,6 +113,9 @@ def _add_answers(command: Callable[..., argparse.ArgumentParser], show: argparse
     _add_texts(tag)
     tag.add_argument("--only", metavar="A,B,C", help="choose among these aspects")
 
+    export = on_fit("export", "write a fit's tables to one Excel workbook")
+    export.add_argument("--out", required=True, metavar="BOOK.xlsx")
+
     add = on_fit("add", "fold new reviews, items and users into a fit, without fitting it again")
     _add_file(add)
     _add_kept_columns(add)

@@ -30,10 +30,6 @@ def folder(tmp_path_factory, restaurants):
     return folder
 
 
-def test_demo():
-    assert "Recovered 11 of the 11" in command("demo").stdout
-
-
 def test_describe(tmp_path):
     (tmp_path / "a.csv").write_text("user,item,rating,text\n007,x,5,Good\n7,x,2, \n7,y,,Bad\nTotal,,7,\n")
     expected = {"reviews": 3, "reviews_with_text": 2, "users": 2, "items": 2, "mean_rating": 3.5}

@@ -3,7 +3,7 @@
 import numpyro
 import numpyro.distributions as dist
 
-from par_ppl.data import Data
+from par_ppl import Data
 
 
 def ratings_only(data: Data) -> None:
