@@ -37,6 +37,8 @@ def each_step(file):
     step("`scores`", fit.scores)
     step("`scorecard`", fit.scorecard, reviews["item"][0])
     step("`predict`", fit.predict, reviews)
+    del reviews
+    step("`report`", fit.report, f"{file}.html", progress=False)
 
 
 def tenfold(_):
