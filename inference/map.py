@@ -233,20 +233,21 @@ def optimise(
         advance, (state, scales, math.inf), round_steps=round_steps, max_steps=max_steps, progress=progress
     )
     if noisy and run.status == "converged":
-        state, averaging = _average_draws(program, optimizer, state, scales.free, data, progress)
+        state, averaging = _average_draws(program, optimizer, state, scales, data, progress)
         run = run.then(averaging)
     return state, scales, run
 
 
 def _average_draws(
-    program: Program, optimizer: Any, state: State, scales: Free, data: Data, progress: bool
+    program: Program, optimizer: Any, state: State, scales: Scales, data: Data, progress: bool
 ) -> tuple[State, loop.Run]:
     """The state with each mixture at its mean over some further steps."""
+    addition = float(step_scales(program, state, scales, data)[1]["addition"])
 
     def advance(carried: tuple[State, Free, int], steps: int) -> tuple[tuple[State, Free, int], loop.Info]:
         state, mean, count = carried
-        state, sums = take_steps(program, optimizer, state, scales, data, steps)
-        loss = -sum(finite_sums(program, sums.terms, "log density"))
+        state, sums = take_steps(program, optimizer, state, scales.free, data, steps)
+        loss = addition - sum(finite_sums(program, sums.terms, "log density"))
         return (state, _log_mean(program, mean, state.free, float(count), data), count + 1), loop.Info(loss)
 
     first = state, {name: jnp.zeros_like(state.free[name]) for name in state.totals}, 0

@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (InputError, ModelError) as error:
         return _failed(str(error))
     except MemoryError:
-        return _failed("There is not enough memory. Fit fewer topics, or stream the file with --batch-size.")
+        return _failed("There is not enough memory. Fit fewer topics, or stream the file with fit --batch-size.")
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants

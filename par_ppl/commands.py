@@ -84,12 +84,19 @@ def fit(options: Namespace) -> int:
     _join_processes(options)
     result = _fitted(options)
     if not options.process:
-        if options.out:
-            result.save(options.out)
-        say(f"Saved to {options.out}." if options.out else "Not saved: give --out FIT to keep it.")
+        say(f"Saved to {_keep(result, options.out)}." if options.out else "Not saved: give --out FIT to keep it.")
         if result.topic_sites:
             display.print_topics(result.topics(12))
     return 130 if result.status == "interrupted" else 0
+
+
+def _keep(result: "pp.Fit", destination: str) -> Path:
+    """After Ctrl-C it goes beside any fit that is already there, which may be the better one."""
+    path = Path(destination).expanduser()
+    if result.status == "interrupted" and path.exists():
+        path = path.with_suffix(".interrupted.fit")
+    result.save(path)
+    return path
 
 
 def _fitted(options: Namespace) -> "pp.Fit":
@@ -104,12 +111,22 @@ def _recorded(result: "pp.Fit", options: Namespace) -> "pp.Fit":
 
 
 def analyze(options: Namespace) -> int:
-    return importlib.import_module("par_ppl.report.commands").analyze(options, lambda: _fitted(options))
+    from par_ppl.report import commands
+
+    def fitted() -> "pp.Fit":
+        result = _fitted(options)
+        if options.keep_fit:
+            say(f"Saved the fit to {_keep(result, options.keep_fit)}.")
+        return result
+
+    return commands.analyze(options, fitted)
 
 
 def report(options: Namespace) -> None:
+    from par_ppl.report import commands
+
     _cache_compilation()
-    importlib.import_module("par_ppl.report.commands").report(options, _load(options.fit, options.model))
+    commands.report(options, _load(options.fit, options.model))
 
 
 def _join_processes(options: Namespace) -> None:
@@ -170,7 +187,9 @@ def _model_and_arguments(options: Namespace) -> tuple[Callable[..., Any], dict[s
 
 
 def show(options: Namespace) -> None:
-    result, filters = _to_ask(options.fit, options.model), _answers().filters(options)
+    from par_ppl.opinions import commands
+
+    result, filters = _to_ask(options.fit, options.model), commands.filters(options)
     if options.table == "topics":
         (display.write_csv if options.csv else display.print_topics)(result.topics(options.words))
     elif options.table in TABLES and options.table != "model":
@@ -194,7 +213,9 @@ def show(options: Namespace) -> None:
 
 
 def scorecard(options: Namespace) -> None:
-    _answers().scorecard(_to_ask(options.fit), options)
+    from par_ppl.opinions import commands
+
+    commands.scorecard(_to_ask(options.fit), options)
 
 
 def versus(options: Namespace) -> None:
@@ -202,7 +223,9 @@ def versus(options: Namespace) -> None:
 
 
 def tag(options: Namespace) -> None:
-    _answers().tag(_load(options.fit), options)
+    from par_ppl.opinions import commands
+
+    commands.tag(_load(options.fit), options)
 
 
 def export(options: Namespace) -> None:
@@ -275,10 +298,6 @@ def comparatives(options: Namespace) -> None:
     if options.action != "find" and not getattr(options, "weights", None):
         _cache_compilation()
     getattr(commands, options.action)(options)
-
-
-def _answers() -> Any:
-    return importlib.import_module("par_ppl.opinions.commands")
 
 
 def _read(options: Namespace, roles: tuple[str, ...] = columns.ROLES) -> pd.DataFrame:

@@ -67,7 +67,8 @@ def usable_rows(reviews: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
     if one_item := reviews["item"][~total].isna().all():
         reviews = reviews.assign(item=ONLY_ITEM)
     no_item, no_text = reviews["item"].isna(), columns.is_blank(reviews["text"])
-    total &= ~no_item & no_text
+    # Where the text comes first, the label is in it. A review that says "Average" has a rating that others have.
+    total &= ~no_item & (no_text | ~reviews["rating"].isin(reviews["rating"][~total]))
     empty = ~no_item & ~total & reviews["rating"].isna() & no_text
     reviews = reviews[kept := ~no_item & ~total & ~empty]
     if reviews.empty:

@@ -15,6 +15,8 @@ def shareable(arguments: Sequence[str], options: Namespace) -> str:
     places = {place for name in PLACES if isinstance(place := getattr(options, name, None), str)}
 
     def shown(argument: str) -> str:
+        if argument == getattr(options, "coordinator", None):
+            return "HOST:PORT"
         argument = public_name(argument) if argument in places else without_place(argument)
         name, equals, value = argument.partition("=")
         return name + equals + shown(value) if equals else argument

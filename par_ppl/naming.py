@@ -146,3 +146,8 @@ def renamed(encoding: Encoding, names: Mapping[str, str]) -> tuple[Encoding, dic
 
 def all_names(encoding: Encoding) -> list[str]:
     return [name for own in encoding.topic_names.values() for name in own]
+
+
+def told_apart(names: pd.Index, ids: pd.Index) -> pd.Index:
+    """A name that several items have is followed by the id."""
+    return names.where(~names.duplicated(keep=False), names + " (" + ids + ")")

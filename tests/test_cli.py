@@ -12,6 +12,7 @@ from support import command, crossed_ratings
 
 import par_ppl as pp
 from par_ppl import display, grammar
+from par_ppl.cli import main
 
 
 def csv(*arguments):
@@ -28,6 +29,13 @@ def folder(tmp_path_factory, restaurants):
     assert len(done.stdout.splitlines()) == 11
     assert "converged" in done.stderr
     return folder
+
+
+def test_ctrl_c_does_not_replace_an_older_fit(fitted, tmp_path, monkeypatch):
+    fitted.save(out := tmp_path / "a.fit")
+    monkeypatch.setattr("par_ppl.commands._fitted", lambda _: replace(fitted, status="interrupted"))
+    assert main(["fit", "reviews.csv", "--out", str(out)]) == 130
+    assert [pp.load(tmp_path / name).status for name in ("a.fit", "a.interrupted.fit")] == ["converged", "interrupted"]
 
 
 def test_describe(tmp_path):

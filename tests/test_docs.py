@@ -42,7 +42,7 @@ def test_the_python_in_the_docs_runs(page, names):
 
 
 @pytest.mark.parametrize(
-    ("page", "written"), [("tutorial", "mine.html"), ("quick-start.ko", "music.html"), ("notebooks", "reviews.xlsx")]
+    ("page", "written"), [("tutorial", "mine.html"), ("quick-start.ko", "music.html"), ("notebooks", "results.xlsx")]
 )
 def test_a_guide_can_be_followed(page, written, names):
     for language, block in blocks(f"docs/{page}.md", "python|sh"):

@@ -48,6 +48,11 @@ def test_a_row_of_totals_is_no_review(absent):
     assert pp.Corpus.from_frame(totalled).reviews["rating"].tolist() == FEW["rating"].tolist()
 
 
+def test_a_total_under_the_texts_is_told_from_a_review_that_says_average():
+    frame = pd.DataFrame({"review": ["Fine food", "Dull food", "Average", "Total"], "rating": [5, 3, 3, 11]})
+    assert pp.Corpus.from_frame(frame).reviews["rating"].tolist() == [5, 3, 3]
+
+
 @pytest.fixture(scope="module")
 def unrated():
     return pp.fit(pp.models.spar, pp.Corpus.from_frame(REVIEWS[["user", "item", "text", "date"]]), **HOW)

@@ -74,3 +74,4 @@ def test_a_shared_command_has_no_folders_or_credentials():
     line = "fit https://me:secret@example.org/a/b.csv?key=secret --out=home/b.fit --model ~/own/m.py:f --option p=/x/y"
     assert shared(line) == "fit https://example.org/a/b.csv --out=b.fit --model m.py:f --option p=y"
     assert shared(r"edit C:\Users\me\b.fit --hide a/b/c") == "edit b.fit --hide a/b/c"
+    assert shared("fit a.csv --coordinator=node7:99") == "fit a.csv --coordinator=HOST:PORT"

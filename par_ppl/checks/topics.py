@@ -39,7 +39,7 @@ def describe_topics(fit: Fit, problem: Problem, restarts: list[Fit]) -> pd.DataF
         rest = roots - np.outer(roots @ overall, overall)
         return rest / np.maximum(np.linalg.norm(rest, axis=1, keepdims=True), 1e-9)
 
-    own = _stacked(fit)
+    own = stacked_topics(fit)
     free = {name: centre(factor) for name, factor in fit.posterior.items()}
     drawn, sizes = jax.device_get(_topics_in_use(problem.program, free, problem.exact))
     nearest = linear_sum_assignment(np.sqrt(drawn) @ np.sqrt(own.clip(0)).T, maximize=True)
@@ -52,13 +52,14 @@ def describe_topics(fit: Fit, problem: Problem, restarts: list[Fit]) -> pd.DataF
     table = table.assign(nearest=table["topic"].to_numpy()[likeness.argmax(1)], likeness=likeness.max(1).astype(float))
     found = []
     for other in restarts:
-        across = directions(own) @ directions(_stacked(other)).T
+        across = directions(own) @ directions(stacked_topics(other)).T
         across[table["kind"].to_numpy()[:, None] != table["kind"].to_numpy()] = -1
         found.append(across[linear_sum_assignment(across, maximize=True)])
     return table.assign(stability=np.mean(found, 0) if found else np.nan)
 
 
-def _stacked(fit: Fit) -> np.ndarray:
+def stacked_topics(fit: Fit) -> np.ndarray:
+    """A row for each topic of every kind."""
     return np.concatenate([fit.tables[site].value.reshape(-1, fit.encoding.sizes["word"]) for site in fit.topic_sites])
 
 

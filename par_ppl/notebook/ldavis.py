@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from par_ppl.checks.topics import describe_topics
+from par_ppl.checks.topics import describe_topics, stacked_topics
 from par_ppl.errors import InputError
 from par_ppl.fitting import recipe_of
 from par_ppl.results import Fit
@@ -28,7 +28,7 @@ def prepare(fit: Fit, options: dict[str, Any]) -> Prepared:
         raise InputError(f"pyLDAvis maps two or more topics, and the fit shows {count}.")
     about, words = describe_topics(fit, recipe_of(fit).problem, []), fit.encoding.labels["word"]
     shown = ~about["topic"].isin(fit.hidden).to_numpy()
-    topics = np.vstack([fit.tables[site].value.reshape(-1, len(words)) for site in fit.topic_sites])
+    topics = stacked_topics(fit)
     topics, shares = topics[shown].astype(float).clip(FLOOR), about["share"][shown].fillna(0).clip(FLOOR).to_numpy()
     # It uses documents only to add up each topic's words, so one stands for them all.
     prepared = pyLDAvis.prepare(

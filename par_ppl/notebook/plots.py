@@ -17,6 +17,7 @@ from par_ppl.errors import InputError
 from par_ppl.naming import find_name
 from par_ppl.notebook.views import unit_of_scores
 from par_ppl.opinions.scorecards import TOO_FEW
+from par_ppl.opinions.scoring import PERIODS
 from par_ppl.terminal import visible, width
 
 if TYPE_CHECKING:
@@ -99,8 +100,7 @@ def trend(fit: "Fit", item: object, aspect: str | None, period: str, group_by: s
     table = fit.trend(item, aspect, period, group_by=group_by)
     if table.empty:
         raise InputError("There is no trend to plot: none of those reviews has a date.")
-    frequency = period[0].upper()
-    periods = pd.period_range(table["period"].iloc[0], table["period"].iloc[-1], freq=frequency).astype("str")
+    periods = pd.period_range(table["period"].iloc[0], table["period"].iloc[-1], freq=PERIODS[period]).astype("str")
     aspects = table.groupby("aspect")["mentions"].sum().nlargest(MOST_LINES).index
     ax, lines = _axes(ax, 8, 10), []
     ax.axhline(0, color="gray", linewidth=0.6)

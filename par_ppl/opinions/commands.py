@@ -7,6 +7,7 @@ import pandas as pd
 
 from par_ppl import display
 from par_ppl.errors import InputError
+from par_ppl.naming import told_apart
 from par_ppl.opinions.evidence import tag_in_blocks
 from par_ppl.opinions.scoring import FEWEST_MENTIONS
 from par_ppl.reading import read_texts
@@ -51,7 +52,7 @@ def scorecard(fit: Fit, options: Namespace) -> None:
         display.write_csv(card)
         return
     scoring = fit.scoring(**how)
-    shown = scoring.names.where(~scoring.names.duplicated(keep=False), scoring.names + " (" + scoring.items + ")")
+    shown = told_apart(scoring.names, scoring.items)
     names = ", ".join(shown[scoring.find(rival)] for rival in rivals) or "none with enough reviews"
     print(visible(shown[scoring.find(item)] + ("\n" if scoring.alone else f"\nCompetitors: {names}\n")))
     display.print_table(card.loc[:, :"mentions"] if scoring.alone else card)

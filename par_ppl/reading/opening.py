@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import http.client
 import io
 import lzma
 import re
@@ -111,8 +112,8 @@ def _downloaded(url: str, stack: ExitStack) -> tuple[Any, str]:
     """The file, and the name that the server gives it."""
     try:
         response = urllib.request.urlopen(urllib.parse.quote(url, safe="%/:=&?~#+!$,;'@()*[]"), timeout=PATIENCE)
-    except ValueError as error:
-        raise InputError(f"That is not a whole URL ({error}).") from None
+    except (ValueError, http.client.InvalidURL):  # whose message may hold a password
+        raise InputError("That is not a whole URL, or it has a user and password, which cannot be used.") from None
     with response:
         check_size(response.length or 0, response.length or 0)
         file = _copied(response, stack)

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from par_ppl.archives import FIT
 from par_ppl.errors import InputError
 from par_ppl.invocation import public_name
+from par_ppl.reading.opening import COMPRESSED
 from par_ppl.report.page import Request, check_destination, write_report
 from par_ppl.results import Fit
 from par_ppl.terminal import say
@@ -19,9 +20,6 @@ def analyze(options: Namespace, fitted: Callable[[], Fit]) -> int:
         if Path(options.keep_fit).expanduser().resolve() == out.resolve():
             raise InputError(f"--out and --keep-fit both name {out}. Give each a file of its own.")
     fit = fitted()
-    if options.keep_fit:
-        fit.save(options.keep_fit)
-        say(f"Saved the fit to {options.keep_fit}.")
     if fit.status == "interrupted":
         return 130
     _write(fit, out, request)
@@ -35,7 +33,7 @@ def report(options: Namespace, fit: Fit) -> None:
 
 def _page_of(options: Namespace, source: str, group_by: str | None) -> tuple[Path, Request]:
     name = PurePosixPath(public_name(source))
-    stem = PurePosixPath(name.stem).stem if name.suffix.lower() in (".gz", ".bz2", ".xz", ".zst", ".zip") else name.stem
+    stem = PurePosixPath(name.stem).stem if name.suffix.lower() in (*COMPRESSED, ".zip") else name.stem
     out = Path(options.out or f"{stem or 'report'}.html").expanduser()
     request = Request(options.page_language, options.title, options.item, group_by, options.restarts, source=stem)
     request.check()

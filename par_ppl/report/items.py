@@ -13,7 +13,7 @@ from par_ppl.contract import ITEM_PROPERTIES, TOPICS_SUFFIX
 from par_ppl.corpus import NO_ID
 from par_ppl.errors import InputError
 from par_ppl.gaps import ONLY_ITEM
-from par_ppl.naming import distinctiveness, find_name
+from par_ppl.naming import distinctiveness, find_name, told_apart
 from par_ppl.opinions.answers import COMPETITORS
 from par_ppl.opinions.pooling import sums
 from par_ppl.opinions.scorecards import likest, properties_of
@@ -103,7 +103,7 @@ class Items:
     def names(self) -> list[str]:
         ids = self.ids[self.units].map(plain)
         names = self.scoring.names[self.units].map(plain) if self.scoring else ids
-        return names.where(~names.duplicated(keep=False), names + " (" + ids + ")").tolist()
+        return told_apart(names, ids).tolist()
 
     @cached_property
     def unscored(self) -> str | None:
