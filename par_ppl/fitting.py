@@ -18,7 +18,6 @@ from par_ppl.errors import ConvergenceWarning, InputError
 from par_ppl.gaps import cannot_tell
 from par_ppl.inspection import inspect
 from par_ppl.kernel import Lowering
-from par_ppl.models.ratings_only import ratings_only
 from par_ppl.naming import AspectWords, labelled
 from par_ppl.opinions import listening
 from par_ppl.posing import BUILT_IN, check_corpus, is_built_in, name_of, pose
@@ -103,7 +102,10 @@ def fit(
     if checkpoints is not None and (optimizer or guide):
         raise InputError("A fit with your own optimizer or guide cannot be recognised again, so it has no checkpoints.")
     model = _model_for(corpus, model, options)
-    if len(corpus.items) == 1 and model in (models.spar, ratings_only):  # its bias could not be told from the mean
+    if len(corpus.items) == 1 and model in (
+        models.spar,
+        models.ratings_only,
+    ):  # its bias could not be told from the mean
         settings = replace(settings, fixed={"item_scale": NO_SPREAD, **(settings.fixed or {})})
     problem = pose(model, corpus, options, settings, start)
     about = _listening_options(
@@ -149,7 +151,8 @@ def _method_for(corpus: Corpus, method: str | None, start: Fit | None) -> str:
 def _model_for(corpus: Corpus, model: Model, options: Mapping[str, Any]) -> Model:
     """Whoever asks for topics by number or by name is told that there are no words, instead."""
     asks = any(value is not None for value in options.values())
-    return ratings_only if model in (models.spar, models.par, models.hft) and not (corpus.has_text or asks) else model
+    has_ratings = model in (models.spar, models.par, models.hft)
+    return models.ratings_only if has_ratings and not (corpus.has_text or asks) else model
 
 
 def _identity(problem: Problem, method: str, settings: Settings) -> list[Any]:

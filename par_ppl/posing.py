@@ -20,7 +20,6 @@ from par_ppl.encoding import Encoding
 from par_ppl.errors import InputError
 from par_ppl.inspection import inspect
 from par_ppl.limits import MOST_TOPICS
-from par_ppl.models.ratings_only import ratings_only
 from par_ppl.naming import seeded
 from par_ppl.problem import Problem
 from par_ppl.program import Model
@@ -28,7 +27,7 @@ from par_ppl.results import Fit
 from par_ppl.settings import Settings
 from par_ppl.streaming import Stream
 
-BUILT_IN: dict[str, Model] = {name: getattr(models, name) for name in models.__all__} | {"ratings_only": ratings_only}
+BUILT_IN: dict[str, Model] = {name: getattr(models, name) for name in models.__all__}
 
 
 def pose(
