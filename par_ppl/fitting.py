@@ -105,7 +105,7 @@ def fit(
     if len(corpus.items) == 1 and model in (
         models.spar,
         models.ratings_only,
-    ):  # its bias could not be told from the mean
+    ):  # its bias would be the mean
         settings = replace(settings, fixed={"item_scale": NO_SPREAD, **(settings.fixed or {})})
     problem = pose(model, corpus, options, settings, start)
     about = _listening_options(

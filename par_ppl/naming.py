@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from par_ppl.contract import TOPIC_DIMS, TOPICS_SUFFIX
 from par_ppl.corpus import Corpus
