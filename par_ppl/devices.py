@@ -16,7 +16,9 @@ def choose_device(name: str | None = None, kernel: Lowering | None = None) -> tu
     wanted = (name != "all" and name) or ("cpu" if kernel == "numba" else jax.config.jax_default_device)
     try:
         device: Any = wanted if isinstance(wanted, jax.Device) else jax.local_devices(backend=wanted)[0]
-    except RuntimeError:
+    except RuntimeError as error:
+        if wanted is None:
+            raise InputError(f"JAX could not start its devices. {error}") from None
         raise InputError(
             f"JAX finds no {str(wanted).upper()} here. An NVIDIA GPU needs its driver and the cuda extra: "
             'pip install ".[cuda]" in the project\'s folder. Or use the device cpu.'
