@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from par_ppl import ratings
 from par_ppl.errors import InputError
 from par_ppl.limits import LONGEST_TEXT
+from par_ppl.markup import without_markup
 
 type Named = Mapping[str, str | None]
 """Each role that is wanted, with its column's name if the user gave that."""
@@ -228,7 +229,11 @@ def is_blank(texts: pd.Series) -> pd.Series:
 
 
 def each_text(texts: Any) -> Iterator[str]:
-    """Of a string, of many, or of a table's text column."""
+    """Of a string, of many, or of a table's text column; without the markup of a web page."""
+    return map(without_markup, each_text_as_given(texts))
+
+
+def each_text_as_given(texts: Any) -> Iterator[str]:
     if isinstance(texts, pd.DataFrame):
         texts = standardise(texts, required=["text"], roles=["text"])["text"]
     if not isinstance(texts, Iterable) or isinstance(texts, bytes | Mapping):

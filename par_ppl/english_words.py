@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from par_ppl.cores import cores, in_parallel
+from par_ppl.markup import all_without_markup
 from par_ppl.text import PAUSE, Tokens
 
 BLOCK = 4096  # texts split at a time, to bound memory
@@ -18,10 +19,9 @@ CONTRASTS = ["but", "however", "although", "though", "except", "whereas", "while
 # Applied in order, to lower-case text with no white space. The result is words, pauses and full stops.
 ENGLISH_RULES = [
     (r"[\x{ad}\x{200b}-\x{200d}\x{2060}\x{feff}]", ""),  # invisible, inside words
-    (r"[’‘`]|&#0?39;|&#x27;|&apos;", "'"),
-    (r"(https?://|www\.).*|&#?\w+;", " "),
-    (r"</?(br|p|li|div)(/?>|$)|[.!?]+", " . "),
-    (r"</?[a-z]+>", " "),
+    (r"[’‘`]", "'"),
+    (r"(https?://|www\.).*|</?[a-z]+>", " "),
+    (r"[.!?]+", " . "),
     (r"'(s|d|m|ll|re|ve)\b", " "),
     (r"[,;:()–—]|--|^-$", f" {PAUSE} "),
     (r"[^\pL\pM\pN'.,]+", " "),
@@ -101,6 +101,6 @@ def _parts(pieces: pa.Array) -> pa.Array:
 
 def _pieces(texts: pd.Series) -> tuple[pa.DictionaryArray, np.ndarray]:
     """What lies between white space, and each text's offset in that."""
-    block = pa.chunked_array(pa.array(texts, pa.string())).combine_chunks()
+    block = pa.chunked_array(pa.array(all_without_markup(texts), pa.string())).combine_chunks()
     pieces = pc.utf8_split_whitespace(pc.replace_substring(block, "\n", " . "))
     return pieces.flatten().dictionary_encode(), pieces.offsets.to_numpy()

@@ -9,6 +9,7 @@ from itertools import chain, pairwise
 from tqdm.auto import tqdm
 
 from par_ppl.korean_phrases import CANNOT, NOT, OF_HAVING, Part, Phrase, find_phrases
+from par_ppl.markup import without_markup
 from par_ppl.tagging import Tagger
 from par_ppl.text import Tokens
 
@@ -20,8 +21,7 @@ MOST_PARTS = 4
 # share of the rarer one's uses that are such meetings. 이 + 크림 is often written solid, and is no word.
 OF_NOUNS, OF_FRAGMENTS = (0.5, 0.1), (0.9, 0.3)
 
-LINE_BREAK = re.compile(r"</?(?:br|p|li|div) ?/?>", re.IGNORECASE)
-MARKUP = re.compile(r"</?[a-z]+>|&#?\w+;", re.ASCII)
+OTHER_TAG = re.compile("</?[a-z]+>")
 SPELLINGS = {
     spelling: word
     for word, spellings in {
@@ -45,7 +45,7 @@ def read_phrases(texts: Collection[str], tagger: Tagger) -> dict[str, Text]:
     """Of each distinct text."""
     distinct: dict[Phrase, Phrase] = {}  # so that a large corpus holds each phrase once
     texts = dict.fromkeys(texts)
-    plain = (MARKUP.sub(" ", LINE_BREAK.sub("\n", text)) for text in texts)
+    plain = (OTHER_TAG.sub(" ", without_markup(text)) for text in texts)
     tagged = tqdm(tagger.tag(plain), "Tagging", len(texts), leave=False, unit=" texts", delay=2, disable=None)
     return {
         text: tuple(tuple([distinct.setdefault(p, p) for p in find_phrases(s.morphemes)]) for s in sentences)

@@ -12,6 +12,7 @@ import pandas as pd
 from par_ppl import korean_words
 from par_ppl.english_words import tokenize_english
 from par_ppl.errors import InputError
+from par_ppl.markup import all_without_markup
 from par_ppl.tagging import SAMPLED_TEXTS, TAGGERS, choose_tagger, get_tagger
 from par_ppl.tagging.english import split_sentences
 from par_ppl.text import Tokens
@@ -103,4 +104,4 @@ def _as_word(entry: str) -> str:
 
 def _sample(texts: pd.Series) -> pd.Series:
     written = np.flatnonzero(texts != "")
-    return texts.iloc[written[:: 1 + len(written) // SAMPLED_TEXTS]]
+    return all_without_markup(texts.iloc[written[:: 1 + len(written) // SAMPLED_TEXTS]])

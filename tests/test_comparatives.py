@@ -146,6 +146,21 @@ def test_one_typed_label_does_not_decide_every_type():
     assert find("my bed is like the new one", weights=classifier)["type"].item() == "similarity"
 
 
+def test_markup_changes_only_the_offsets(small_fit):
+    saved = ["It came.", "&#34;Caf&eacute;&#34;<br />It is <b>quieter</b> than my A&amp;B&#33; &#61;SUM(A1)"]
+    seen = ["It came.", '"Café"\nIt is quieter than my A&B! =SUM(A1)']
+    found = find(saved)
+    pd.testing.assert_frame_equal(*(table.drop(columns=["start", "end"]) for table in (found, find(seen))))
+    assert [saved[row][start:end] for row, start, end in found[["row", "start", "end"]].to_numpy()] == [
+        "It came.",
+        "&#34;Caf&eacute;&#34;",
+        "It is <b>quieter</b> than my A&amp;B&#33;",
+        "&#61;SUM(A1)",
+    ]
+    assert read_labelled(pd.DataFrame({"text": saved, "label": "no"}))["text"].tolist() == seen
+    pd.testing.assert_frame_equal(small_fit.tag(saved), small_fit.tag(seen))
+
+
 def test_each_text_keeps_its_language_under_weights_for_one():
     texts = ["전보다 가벼워요", "이것도 좋아요", "It is lighter than mine."]
     assert find(texts, weights=shipped("kiwi")).equals(find(texts))

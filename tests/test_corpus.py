@@ -9,6 +9,7 @@ import par_ppl as pp
 from par_ppl import english_words, text
 from par_ppl.corpus import read_new
 from par_ppl.encoding import Covariate, Encoding
+from par_ppl.markup import all_without_markup
 
 
 def frame(*rows):
@@ -26,6 +27,7 @@ def pieces(tokens, offsets):
         ("cafe\u0301 CAFÉ ｗｉｆｉ", "café café wifi"),
         ("a 5 star, 2nd 'floor' $100 😀", "star , 2nd floor"),
         ("good<br />view &amp; <b>bed</b> http://example.com/x", "good view bed"),
+        ("guitarr&oacute;n didn&#8217;t, sweet&sour; ok", "guitarrón didn't , sweet sour , ok"),
         ("non\u00a0breaking\tcom\u00adfort", "non breaking comfort"),
         ("", ""),
         (" ...", ""),
@@ -34,6 +36,22 @@ def pieces(tokens, offsets):
 def test_english_words(written, words):
     tokens = english_words.tokenize_english(pd.Series(["", written, "end"]))
     assert pieces(tokens, tokens.text_offsets) == ["", words, "end"]
+
+
+@pytest.mark.parametrize(
+    ("saved", "seen"),
+    [
+        ("&#34;12&quot; &amp; caf&eacute;&#x21;&nbsp;It&#146;s", '"12" & café! It’s'),
+        ("&amp;quot;a&amp;amp;b&lt;br /&gt;", '"a&b\n'),
+        ('a<br />b<BR>c</p><a href="http://a.example/?b=1&amp;c=2">Li<b>nk</b></a>', "a\nb\nc\nLink"),
+        ("&lt;script&gt;&#27;[2J&#55357;", "<script>[2J\ufffd"),
+        *((text, text) for text in ["R&D; AT&T a&copy b&notes; a.example/?a=1&reg=1", "<a bit sweet> a<b, c>d <3"]),
+    ],
+)
+def test_a_web_pages_markup(saved, seen):
+    texts = pd.Series(["", saved, "a & b"], [2, 0, 0])
+    assert all_without_markup(texts).tolist() == ["", seen, "a & b"]
+    assert texts.iloc[1] == saved
 
 
 def test_sentences():

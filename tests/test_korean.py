@@ -136,3 +136,7 @@ def test_tables_line_up(capsys):
     assert len(set(map(width, capsys.readouterr().out.splitlines()))) == 1
     display.print_topics(pd.DataFrame({"topic": names, "word": "x"}))
     assert capsys.readouterr().out.splitlines() == ["맛       x", "service  x", f"{names[2]}   x"]
+
+
+def test_korean_that_was_saved_as_entities():
+    assert read("<p>커피가 맛있어요</p>".encode("ascii", "xmlcharrefreplace").decode()) == ["커피 맛있다"]

@@ -10,6 +10,7 @@ from par_ppl import columns
 from par_ppl.comparatives.classifier import Classifier, Example, checksum
 from par_ppl.comparatives.relations import Relation, extract
 from par_ppl.comparatives.sources import Source, classifier_for, shipped
+from par_ppl.markup import spans_as_given, without_markup
 from par_ppl.settings import check_whole
 from par_ppl.tagging import DEFAULT_TAGGERS, TAGGERS, get_tagger, is_foreign, recognise_language
 
@@ -75,7 +76,8 @@ def _blocks(
 ) -> Iterator[pd.DataFrame]:
     """At least one, even for no texts."""
     by_language, classifier, first = weights == "shipped" and not (language or tagger), None, 0
-    for block in batched(columns.each_text(texts), BLOCK):
+    for given in batched(columns.each_text_as_given(texts), BLOCK):
+        block = list(map(without_markup, given))
         groups: dict[Classifier, dict[int, str]] = {}
         classifier = None if by_language else classifier or classifier_for(block, weights, tagger, language)
         for row, text in enumerate(block, first):
@@ -84,7 +86,8 @@ def _blocks(
             else:
                 groups.setdefault(shipped(DEFAULT_TAGGERS[recognise_language([text])]), {})[row] = text
         lines = [x for each, part in groups.items() for x in _lines(each, part, split, explain, relations, unseen)]
-        yield _table(sorted(lines, key=lambda line: line[0]), explain)
+        table = _table(sorted(lines, key=lambda line: line[0]), explain)
+        yield _with_offsets_as_given(table, {first + n: text for n, text in enumerate(given) if text != block[n]})
         first += len(block)
     if not first:
         yield _table([], explain)
@@ -108,6 +111,14 @@ def _lines(
                 shown = [NO_RELATION]
             for relation in shown:
                 yield row, written, *verdict, *relation, sentence.start, sentence.end, doubt, reasons
+
+
+def _with_offsets_as_given(table: pd.DataFrame, with_markup: dict[int, str]) -> pd.DataFrame:
+    spans = table[["start", "end"]].to_numpy(copy=True)
+    for row, text in with_markup.items():
+        own = slice(*table["row"].searchsorted([row, row + 1]))
+        spans[own] = spans_as_given(text, spans[own])
+    return table.assign(start=spans[:, 0], end=spans[:, 1])
 
 
 def _reasons(parts: dict[str, float], comparative: bool) -> str:

@@ -12,6 +12,7 @@ from par_ppl import columns
 from par_ppl.comparatives.classifier import NONE, UNTYPED
 from par_ppl.comparatives.lexicon import GAP, SPELLED, TYPES, Keyword
 from par_ppl.errors import InputError
+from par_ppl.markup import all_without_markup
 from par_ppl.reading import read_table
 from par_ppl.tagging import Tagger
 
@@ -36,7 +37,8 @@ def read_labelled(
     frame = _with_columns(table, {"text": text, "label": label or "label"}, ["text"], encoding, sheet)
     labels = frame["label"].str.lower().map(LABELS)
     columns.refuse(frame["label"], frame["label"].notna() & labels.isna(), f"{', '.join(TYPES)}, none, yes or no")
-    frame = frame.assign(label=labels)[labels.notna() & (frame["text"].str.strip() != "")]
+    texts = all_without_markup(frame["text"])
+    frame = frame.assign(text=texts, label=labels)[labels.notna() & ~columns.is_blank(texts)]
     if frame.empty:
         raise InputError("No row has both a sentence and a label.")
     return frame
