@@ -5,7 +5,6 @@ import inspect
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
@@ -157,13 +156,9 @@ def _to_fit(options: Namespace) -> tuple[Callable[..., Any], "pp.Corpus", dict[s
         options.aspect_words = read_aspect_words(options.aspect_words)
         phrases = [entry for words in options.aspect_words.values() for entry in words if " " in entry]
         text["dictionary"] = [*text.get("dictionary", ()), *phrases]
-    with ThreadPoolExecutor(1) as pool:  # JAX is imported meanwhile
-        found = pool.submit(_model_and_arguments, options)
-        if options.model not in MODELS or options.option:  # a mistake is told before the reading, not after it
-            found.result()
-        corpus = _corpus(options, text)
-    say(str(corpus))
-    return found.result()[0], corpus, found.result()[1]
+    model, arguments = _model_and_arguments(options)
+    say(str(corpus := _corpus(options, text)))
+    return model, corpus, arguments
 
 
 def _corpus(options: Namespace, text: dict[str, Any]) -> "pp.Corpus":

@@ -89,10 +89,23 @@ def score_coverage(fit, truth):
     return scores["planted"].between(scores["low"], scores["high"]).mean()
 
 
+# Two threads that import from one of these at once can each find the other's modules half made.
+WATCHED = """
+import runpy, sys, threading
+shared = {"jax", "numpy", "numpyro", "optax", "pandas", "pyarrow", "scipy"}
+def watch(event, about):
+    if event == "import" and about[0].split(".")[0] in shared and threading.get_ident() != main:
+        print(f"Imported on another thread: {about[0]}", file=sys.stderr)
+main = threading.get_ident()
+sys.addaudithook(watch)
+runpy.run_module("par_ppl", run_name="__main__", alter_sys=True)
+"""
+
+
 def command(*arguments, expect=0, cwd=None):
-    done = subprocess.run(
-        [sys.executable, "-m", "par_ppl", *map(str, arguments)], capture_output=True, encoding="utf-8", cwd=cwd
-    )
+    line = [sys.executable, "-c", WATCHED, *map(str, arguments)]
+    done = subprocess.run(line, capture_output=True, encoding="utf-8", cwd=cwd)
     assert done.returncode == expect, done.stderr
     assert "Traceback" not in done.stderr
+    assert "Imported on another thread" not in done.stderr
     return done

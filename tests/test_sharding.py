@@ -1,5 +1,4 @@
 import socket
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -39,24 +38,15 @@ def test_two_devices_give_the_same_loss_and_gradients(model, kernel):
 
 def test_two_processes_give_the_fit_of_one(restaurants, fitted, tmp_path):
     restaurants.reviews.to_parquet(tmp_path / "reviews.parquet")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
 
-    def process(number, address):
+    def process(number):
         options = f"--model par --properties 5 --aspects 6 --coordinator {address} --processes 2 --process {number}"
         return command("fit", "reviews.parquet", "--out", f"{number}.fit", *options.split(), cwd=tmp_path)
 
-    def both():
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            address = f"127.0.0.1:{free.getsockname()[1]}"
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(process, range(2), [address] * 2))
-
-    try:
-        both()
-    except AssertionError as error:  # JAX's own start across processes fails now and then, before any fitting
-        if "could not start its devices" not in str(error):
-            raise
-        warnings.warn(f"Started again after: {error}", stacklevel=1)
-        both()
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(process, range(2)))
     assert not (tmp_path / "1.fit").exists()
     found = pp.load(tmp_path / "0.fit")
     assert found.losses[-1] == pytest.approx(fitted.losses[-1], rel=1e-5)
