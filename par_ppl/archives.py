@@ -8,7 +8,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -52,16 +52,13 @@ class Format(NamedTuple):
                     np.save(out, array, allow_pickle=False)
 
     def check_destination(self, destination: str | os.PathLike[str]) -> None:
-        """A file may replace another of its kind, but never a user's other files, such as the reviews themselves."""
-        check_folder(path := Path(destination).expanduser())
-        # A zip's first name starts at byte 30.
-        if path.is_file() and path.suffix != self.suffix and path.stat().st_size:
-            with path.open("rb") as file:
-                replaceable = file.read(30 + len(self.header))[30:] == self.header.encode()
-        else:
-            replaceable = path.is_file() or not path.exists()
-        if not replaceable:
-            raise InputError(f"{path} exists and is not a {self.noun}, so it is left as it is. Choose another name.")
+        def is_ours(path: Path) -> bool:
+            if path.suffix == self.suffix:
+                return True
+            with path.open("rb") as file:  # a zip's first name starts at byte 30
+                return file.read(30 + len(self.header))[30:] == self.header.encode()
+
+        check_replaceable(destination, self.noun, is_ours)
 
     @contextmanager
     def reading(self, path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], Callable[[str], np.ndarray]]]:
@@ -116,9 +113,15 @@ def unpack(value: Any, member: Callable[[str], np.ndarray]) -> Any:
     return {"list": list, "tuple": tuple, "dict": dict}[tag](unpack(item, member) for item in content)
 
 
-def check_folder(path: Path) -> None:
+def check_replaceable(destination: str | os.PathLike[str], noun: str, is_ours: Callable[[Path], bool]) -> None:
+    """A file may replace an empty one or another of its kind, but never a user's other files, such as the reviews."""
+    path = Path(destination).expanduser()
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise InputError(f"Cannot write {path}. Its folder must exist and be writable.")
+    with suppress(OSError, *DAMAGE):
+        if not path.exists() or (path.is_file() and (not path.stat().st_size or is_ours(path))):
+            return
+    raise InputError(f"{path} exists and is not a {noun}, so it is left as it is. Choose another name.")
 
 
 @contextmanager

@@ -33,7 +33,8 @@ def folder(tmp_path_factory, restaurants):
 
 def test_ctrl_c_does_not_replace_an_older_fit(fitted, tmp_path, monkeypatch):
     fitted.save(out := tmp_path / "a.fit")
-    monkeypatch.setattr("par_ppl.commands._fitted", lambda _: replace(fitted, status="interrupted"))
+    monkeypatch.setattr("par_ppl.command_steps.to_fit", lambda _: None)
+    monkeypatch.setattr("par_ppl.command_steps.fitted", lambda *_: replace(fitted, status="interrupted"))
     assert main(["fit", "reviews.csv", "--out", str(out)]) == 130
     assert [pp.load(tmp_path / name).status for name in ("a.fit", "a.interrupted.fit")] == ["converged", "interrupted"]
 

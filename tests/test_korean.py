@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import par_ppl as pp
-from par_ppl import commands, display, grammar
+from par_ppl import command_steps, display, grammar
 from par_ppl.local import completed, encode_new
 from par_ppl.reader import Reader
 from par_ppl.terminal import width
@@ -98,14 +98,13 @@ def test_a_dictionary_of_english_phrases():
 
 
 def test_the_command_takes_files_as_people_save_them(tmp_path, monkeypatch):
-    monkeypatch.setattr(commands, "_cache_compilation", lambda: None)
+    monkeypatch.setattr(command_steps, "cache_compilation", lambda: None)
     monkeypatch.chdir(tmp_path)
     frame("바람과 함께 사라지다를 봤는데 겉바속촉이 좋은 영화").to_csv("a.csv", index=False)
     for name, text in ("stop", "영화\r\n\r\n"), ("words", "# 제목\r\n바람과 함께 사라지다 \r\n\r\n겉바속촉\tNNG"):
         (tmp_path / name).write_bytes(unicodedata.normalize("NFD", text).encode("utf-8-sig"))
     options = grammar.build_parser().parse_args(["fit", "a.csv", "--stop-words", "stop", "--dictionary", "words"])
-    _, corpus, _ = commands._to_fit(options)
-    assert words(corpus) == ["바람과_함께_사라지다 겉바속촉 좋다"]
+    assert words(command_steps.to_fit(options).corpus) == ["바람과_함께_사라지다 겉바속촉 좋다"]
 
 
 @pytest.mark.parametrize("encoding", ["cp949", "utf-16", "utf-16-le"])

@@ -6,12 +6,14 @@ from importlib.resources import files
 
 import pandas as pd
 import pytest
+from support import tiny_reviews
 
 import par_ppl as pp
-from par_ppl import cli
+from par_ppl import cli, command_steps
 from par_ppl.grammar import build_parser
 from par_ppl.invocation import shareable
 from par_ppl.report import quotes
+from par_ppl.report.commands import own_item
 from par_ppl.report.wording import Wording
 
 
@@ -75,3 +77,24 @@ def test_a_shared_command_has_no_folders_or_credentials():
     assert shared(line) == "fit https://example.org/a/b.csv --out=b.fit --model m.py:f --option p=y"
     assert shared(r"edit C:\Users\me\b.fit --hide a/b/c") == "edit b.fit --hide a/b/c"
     assert shared("fit a.csv --coordinator=node7:99") == "fit a.csv --coordinator=HOST:PORT"
+
+
+def test_the_item_to_analyze_is_found_in_the_file_alone():
+    def found(*arguments):
+        return own_item(build_parser().parse_args(["analyze", "a.csv", *arguments]), reviews)
+
+    names = {"item_name": ["Harbour Inn", None, "Park Lodge"], "chain": ["Seaside", None, "Inland"]}
+    reviews = pd.DataFrame({"item": ["h1", "h1", "h2"], "rating": 4, "text": "Fine"} | names)
+    assert [found("--item", typed) for typed in ("H2", "harbour inn")] == ["h2", "h1"]
+    assert found("--item", "inland", "--name-column", "chain") == "h2"
+    assert found("--item", "inland", "--group-by", "Chain") == "Inland"
+    with pytest.raises(pp.InputError, match=r"No item is called 'Harbor Inn'.*Harbour Inn"):
+        found("--item", "Harbor Inn")
+
+
+def test_a_mistyped_item_is_told_before_the_fit(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(command_steps, "cache_compilation", lambda: None)
+    monkeypatch.setattr(command_steps, "fitted", lambda *_: pytest.fail("It was fitted."))
+    tiny_reviews().to_csv(file := tmp_path / "a.csv")
+    assert cli.main(["analyze", str(file), "--item", "17", "--out", str(tmp_path / "a.html")]) == 1
+    assert "No item is called '17'" in capsys.readouterr().err

@@ -98,7 +98,7 @@ def test_a_failed_export_leaves_the_old_one_and_nothing_else(small_fit, path, mo
 def test_another_workbook_is_never_replaced(small_fit, path):
     pd.DataFrame({"text": ["a review"]}).to_excel(path)
     before = path.read_bytes()
-    for place, reason in (path, "did not write it"), (path.with_suffix(".csv"), "ends in"), (path / "a.xlsx", "folder"):
+    for place, reason in (path, "not a workbook"), (path.with_suffix(".csv"), "ends in"), (path / "a.xlsx", "folder"):
         with pytest.raises(pp.InputError, match=reason):
             small_fit.to_excel(place)
     assert path.read_bytes() == before

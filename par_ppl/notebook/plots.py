@@ -145,7 +145,7 @@ def _labels(texts: Iterable[str], longest: int = LONGEST_LABEL) -> list[str]:
 
 def _name(fit: "Fit", item: object, group_by: str | None) -> str:
     scoring = fit.scoring(group_by)
-    return scoring.names[scoring.find(item)]
+    return scoring.units.names[scoring.units.find(item)]
 
 
 def _arms(table: pd.DataFrame, column: str) -> np.ndarray:

@@ -10,7 +10,7 @@ from par_ppl.errors import InputError
 from par_ppl.gaps import cannot_tell
 from par_ppl.notebook.views import unit_of_scores
 from par_ppl.notebook.workbook import check_destination, write_workbook
-from par_ppl.opinions.record import GROUP
+from par_ppl.opinions.kept import groups_among
 from par_ppl.results import Fit
 
 TOPIC_WORDS = 30
@@ -42,9 +42,8 @@ def _contents(fit: Fit) -> Iterator[tuple[str, str, Callable[[], pd.DataFrame]]]
     yield "topics", f"Each topic's {TOPIC_WORDS} likeliest words.", partial(fit.topics, TOPIC_WORDS)
     yield "items", "The scores, with a row for each item. A blank has too few mentions.", partial(_items, fit)
     yield "scores", f"In {unit_of_scores(fit)}, on each aspect.", fit.scores
-    for role in fit.opinions.columns if fit.opinions else ():
-        if role.startswith(GROUP) and (column := role.removeprefix(GROUP)):
-            yield f"scores by {column}", "The same, for groups of items.", partial(fit.scores, group_by=column)
+    for column in groups_among(fit.opinions.columns if fit.opinions else ()):
+        yield f"scores by {column}", "The same, for groups of items.", partial(fit.scores, group_by=column)
     yield "properties", "What kind of thing each item is. An item's weights add up to 1.", fit.properties
     if fit.opinions:
         yield "importance", "How much higher a review rates when it praises than when it complains.", fit.importance

@@ -4,7 +4,6 @@ import os
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -17,7 +16,7 @@ from tqdm.auto import tqdm
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
-from par_ppl.archives import check_folder, replacing
+from par_ppl.archives import check_replaceable, replacing
 from par_ppl.errors import InputError
 from par_ppl.terminal import width
 
@@ -31,17 +30,13 @@ FORMATS = {"text": "@", "fraction": "0.000", "small": "0.0000", "whole": "0", "d
 
 
 def check_destination(destination: str | os.PathLike[str]) -> None:
-    """An export may replace an earlier one, but never another workbook, such as the reviews themselves."""
-    path = Path(destination).expanduser()
-    if path.suffix.lower() != ".xlsx":
+    def is_export(old: Path) -> bool:
+        with zipfile.ZipFile(old) as archive:
+            return MAKER.encode() in archive.read("docProps/core.xml")
+
+    if (path := Path(destination).expanduser()).suffix.lower() != ".xlsx":
         raise InputError(f"Excel opens a workbook only if its name ends in .xlsx, which {path} does not.")
-    check_folder(path)
-    if not path.exists() or (path.is_file() and not path.stat().st_size):
-        return
-    with suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(path) as old:
-        if MAKER.encode() in old.read("docProps/core.xml"):
-            return
-    raise InputError(f"{path} exists and par-ppl did not write it, so it is left as it is. Choose another name.")
+    check_replaceable(path, "workbook that par-ppl wrote", is_export)
 
 
 def write_workbook(path: str | os.PathLike[str], tables: Iterable[tuple[str, pd.DataFrame]]) -> None:

@@ -52,9 +52,9 @@ def scorecard(fit: Fit, options: Namespace) -> None:
         display.write_csv(card)
         return
     scoring = fit.scoring(**how)
-    shown = told_apart(scoring.names, scoring.items)
-    names = ", ".join(shown[scoring.find(rival)] for rival in rivals) or "none with enough reviews"
-    print(visible(shown[scoring.find(item)] + ("\n" if scoring.alone else f"\nCompetitors: {names}\n")))
+    shown = told_apart(scoring.units.names, scoring.units.ids)
+    names = ", ".join(shown[scoring.units.find(rival)] for rival in rivals) or "none with enough reviews"
+    print(visible(shown[scoring.units.find(item)] + ("\n" if scoring.alone else f"\nCompetitors: {names}\n")))
     display.print_table(card.loc[:, :"mentions"] if scoring.alone else card)
     baseline = card["competitors"].mask(scoring.alone & (card["mentions"] >= FEWEST_MENTIONS), 0)
     gaps = (card["score"] - baseline).set_axis(card["aspect"])

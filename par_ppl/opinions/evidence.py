@@ -106,7 +106,7 @@ def comparisons_in(scoring: Scoring, texts: pd.Series) -> pd.DataFrame:
 
 def _texts(scoring: Scoring, item: object, period: str | None, chosen: np.ndarray) -> pd.Series:
     if item is not None:
-        chosen = chosen & (scoring.codes == scoring.find(item))
+        chosen = chosen & (scoring.codes == scoring.units.find(item))
     if period is not None:
         inside = np.any([scoring.periods(kind).astype("str") == str(period).upper() for kind in PERIODS], 0)
         if not inside.any():

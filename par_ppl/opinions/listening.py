@@ -18,7 +18,8 @@ from par_ppl.data import Data
 from par_ppl.dates import as_dates
 from par_ppl.errors import InputError, UnusedWarning
 from par_ppl.opinions.attribution import Attribution
-from par_ppl.opinions.record import GROUP, Heard, Opinions, SubRatings
+from par_ppl.opinions.kept import USUAL, chosen_columns, kept_columns
+from par_ppl.opinions.record import Heard, Opinions, SubRatings
 from par_ppl.opinions.sentiment import Sentiment
 from par_ppl.opinions.sub_ratings import learn_sub_ratings
 from par_ppl.opinions.texts import Texts
@@ -27,8 +28,6 @@ from par_ppl.problem import Problem
 from par_ppl.program import Free, Program
 from par_ppl.results import Fit
 from par_ppl.sentences import Sentences
-
-USUAL = {"name": columns.USUAL_NAMES["item"][-1], "date": columns.USUAL_DATES}
 
 
 class Prepared(NamedTuple):
@@ -52,11 +51,7 @@ def prepare(
     date: str | None = None,
 ) -> Prepared:
     reviews, encoding, tokens = corpus.reviews, problem.encoding, corpus.uncut or corpus.tokens
-    given = {GROUP + group: group for group in ([group_by] if isinstance(group_by, str) else group_by)}
-    given |= {role: column for role, column in (("name", name), ("date", date)) if column}
-    chosen = {role: columns.named_column(reviews, role.split()[0], column) for role, column in given.items()}
-    if not name and (usual := columns.first_of(reviews, USUAL["name"])):
-        chosen["name"] = usual
+    chosen = chosen_columns(reviews, group_by, name, date)
     kept = kept_columns(reviews, chosen)
     if not date and (usual := columns.first_of(reviews, USUAL["date"])):
         try:
@@ -69,18 +64,6 @@ def prepare(
     if polarity:
         sentiment = sentiment.corrected(polarity, encoding.reader, tokens.vocabulary)
     return Prepared(sentiment, chosen, kept, Texts.of(reviews["text"]), learned)
-
-
-def kept_columns(reviews: pd.DataFrame, chosen: Mapping[str, str]) -> pd.DataFrame:
-    """Under their roles. New reviews may have one under another of its usual names."""
-    kept = {}
-    for role, column in chosen.items():
-        found = column if columns.has_column(reviews, column) else columns.first_of(reviews, USUAL.get(role, ""))
-        if found is None:
-            warnings.warn(f"These reviews have no column {column!r}, so it is blank.", UnusedWarning, stacklevel=4)
-        cells = reviews[columns.named_column(reviews, role, found)] if found else pd.Series(None, reviews.index, "str")
-        kept[role] = as_dates(cells) if role == "date" else columns.as_labels(cells)
-    return pd.DataFrame({role: cells.reset_index(drop=True) for role, cells in kept.items()}, range(len(reviews)))
 
 
 def listen(fit: Fit, problem: Problem, corpus: Corpus, prepared: Prepared) -> Fit:

@@ -16,7 +16,6 @@ from par_ppl.opinions.terms import terms_of
 from par_ppl.opinions.texts import Texts
 from par_ppl.text import Tokens
 
-GROUP = "group "
 MENTION = 0.5  # the share from which a sentence counts as a mention
 
 

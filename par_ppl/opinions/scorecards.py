@@ -22,11 +22,10 @@ TOO_FEW = "too few mentions"
 
 def competitors(scoring: Scoring, item: object, count: int) -> pd.DataFrame:
     check_whole(1, count=count)
-    reviews = np.bincount(scoring.codes)
-    found, likeness = likest(properties_of(scoring.fit, scoring.codes), reviews, scoring.find(item), count)
-    return pd.DataFrame(
-        {"item": scoring.items[found], "name": scoring.names[found], "likeness": likeness, "reviews": reviews[found]}
-    )
+    units, reviews = scoring.units, np.bincount(scoring.codes)
+    found, likeness = likest(properties_of(scoring.fit, units.codes), reviews, units.find(item), count)
+    about = {"item": units.ids[found], "name": units.names[found]}
+    return pd.DataFrame(about | {"likeness": likeness, "reviews": reviews[found]})
 
 
 def properties_of(fit: "Fit", codes: Int[np.ndarray, " review"]) -> Float[np.ndarray, "unit property"]:
@@ -45,9 +44,9 @@ def likest(
 
 
 def scorecard(scoring: Scoring, item: object, against: int | Iterable[object]) -> pd.DataFrame:
-    own, scores = scoring.find(item), scoring.scores
+    own, scores = scoring.units.find(item), scoring.scores
     listed = against if isinstance(against, Iterable) else competitors(scoring, item, against)["item"]
-    rivals = sorted({scoring.find(other) for other in ([listed] if isinstance(listed, str) else listed)} - {own})
+    rivals = sorted({scoring.units.find(other) for other in ([listed] if isinstance(listed, str) else listed)} - {own})
     card = scoring.table(scores, np.array([own]))
     ranks = ranking(scores, own, rivals).iloc[scoring.shown].reset_index(drop=True)
     note = np.select([~card["enough"], ranks["of"] == 1], [TOO_FEW, "no competitor has enough mentions"], "")
@@ -69,7 +68,7 @@ def _verdicts(behind: np.ndarray) -> np.ndarray:
 
 
 def versus(scoring: Scoring, item: object, other: object) -> pd.DataFrame:
-    if len(set(pair := [scoring.find(item), scoring.find(other)])) < 2:
+    if len(set(pair := [scoring.units.find(item), scoring.units.find(other)])) < 2:
         raise InputError("Give two different items to set side by side.")
     mean, variance, mentions, enough = (x[np.ix_(pair, scoring.shown)] for x in scoring.scores)
     gap, sd = np.where(enough.all(0), mean[0] - mean[1], np.nan), np.sqrt(variance.sum(0)) + 1e-12

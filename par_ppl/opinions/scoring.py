@@ -10,8 +10,9 @@ from jaxtyping import Float, Int
 
 from par_ppl.errors import InputError
 from par_ppl.naming import find_name
+from par_ppl.opinions.kept import Units
 from par_ppl.opinions.pooling import Said, Spreads, pool, positive, spreads, standing, sums
-from par_ppl.opinions.record import GROUP, Opinions
+from par_ppl.opinions.record import Opinions
 from par_ppl.opinions.sub_ratings import calibrated
 from par_ppl.tables import Z
 
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 FEWEST_MENTIONS = 5  # reviews; under this a score is mostly the prior's
 PERIODS = {"year": "Y", "quarter": "Q", "month": "M"}
 LEAST_SPREAD = 0.1  # of reviews' sentiment, which a handful of texts may understate
-NO_GROUP = "(none)"
 
 
 class Scores(NamedTuple):
@@ -33,7 +33,7 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scoring:
-    """Of a fit's items, or of the groups in one of its columns. Both are called items here."""
+    """Of a fit's items, or of the groups in one of its columns."""
 
     fit: "Fit"
     opinions: Opinions
@@ -48,39 +48,12 @@ class Scoring:
         return np.flatnonzero(~self.aspects.isin(self.fit.hidden))
 
     @cached_property
-    def _units(self) -> tuple[np.ndarray, pd.Index]:
-        if self.group_by is None:
-            return self.fit.rows.item, self.fit.encoding.labels["item"]
-        kept = [role.removeprefix(GROUP) for role in self.opinions.columns if role.startswith(GROUP)]
-        if not kept:
-            raise InputError(f"The fit kept no column to group by. Fit again with --group-by {self.group_by}.")
-        cells = self.opinions.reviews[GROUP + find_name(self.group_by, kept, "column that the fit kept")]
-        return cells.fillna(cells.groupby(self.fit.rows.item).transform("first")).fillna(NO_GROUP).factorize()
+    def units(self) -> Units:
+        return Units.of(self.fit.rows.item, self.fit.encoding.labels["item"], self.opinions.reviews, self.group_by)
 
     @property
     def codes(self) -> Int[np.ndarray, " review"]:
-        return self._units[0]
-
-    @property
-    def items(self) -> pd.Index:
-        return self._units[1]
-
-    @cached_property
-    def names(self) -> pd.Index:
-        """For display: the id, where there is no other."""
-        if self.group_by or "name" not in self.opinions.reviews:
-            return self.items
-        return pd.Index(self.opinions.reviews["name"].groupby(self.codes).first().fillna(pd.Series(self.items)))
-
-    def find(self, item: object) -> int:
-        """By its id, or else its name."""
-        if str(item) in self.items:
-            return self.items.get_loc(str(item))
-        known = pd.Series([*range(len(self.items))] * 2, self.items.append(self.names))
-        codes = known[[find_name(item, known.index.unique().tolist(), self.group_by or "item")]].unique()
-        if len(codes) > 1:
-            raise InputError(f"Several items are called {item!r}. Give an id: {', '.join(self.items[codes[:20]])}.")
-        return int(codes[0])
+        return self.units.codes
 
     def find_aspect(self, aspect: str) -> int:
         if (name := find_name(aspect, self.aspects.tolist(), "aspect")) in self.fit.hidden:
@@ -99,7 +72,7 @@ class Scoring:
     @property
     def alone(self) -> bool:
         """Whether there is one item. Its scores are then measured from its own average over all aspects."""
-        return len(self.items) == 1
+        return len(self.units.ids) == 1
 
     @cached_property
     def _said(self) -> Said:
@@ -175,9 +148,10 @@ class Scoring:
         return pd.DataFrame(cells | {"mentions": mentions, "enough": enough})
 
     def all_scores(self, item: object = None) -> pd.DataFrame:
-        units = np.arange(len(self.items)) if item is None else np.array([self.find(item)])
-        table = self.table(self.scores, units, item=self.items)
-        return table if self.names is self.items else table.assign(name=self.names[units].repeat(len(self.shown)))
+        ids, names = self.units.ids, self.units.names
+        chosen = np.arange(len(ids)) if item is None else np.array([self.units.find(item)])
+        table = self.table(self.scores, chosen, item=ids)
+        return table if names is ids else table.assign(name=names[chosen].repeat(len(self.shown)))
 
     def periods(self, period: str) -> pd.Series:
         """Each review's."""
@@ -189,7 +163,7 @@ class Scoring:
 
     def trend(self, item: object, period: str) -> pd.DataFrame:
         """With no item, it is the whole corpus's."""
-        return self.trends(None if item is None else [self.find(item)], period).drop(columns="unit")
+        return self.trends(None if item is None else [self.units.find(item)], period).drop(columns="unit")
 
     def trends(self, units: list[int] | None, period: str) -> pd.DataFrame:
         """Of each `unit`, or of the corpus. A period with few mentions stays near the unit's own score."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from par_ppl.checks.convergence import check_chains, check_optimiser
 from par_ppl.invocation import without_place
-from par_ppl.opinions.record import GROUP
+from par_ppl.opinions.kept import GROUP
 from par_ppl.results import Fit
 
 RESTARTS = 2

@@ -13,8 +13,9 @@ from par_ppl.contract import ITEM_PROPERTIES, TOPICS_SUFFIX
 from par_ppl.corpus import NO_ID
 from par_ppl.errors import InputError
 from par_ppl.gaps import ONLY_ITEM
-from par_ppl.naming import distinctiveness, find_name, told_apart
+from par_ppl.naming import distinctiveness, told_apart
 from par_ppl.opinions.answers import COMPETITORS
+from par_ppl.opinions.kept import Units
 from par_ppl.opinions.pooling import sums
 from par_ppl.opinions.scorecards import likest, properties_of
 from par_ppl.opinions.scoring import FEWEST_MENTIONS, Scores, Scoring
@@ -42,13 +43,19 @@ class Items:
     def scoring(self) -> Scoring | None:
         return self.fit.scoring(self.group_by) if self.fit.opinions or self.group_by else None
 
+    @cached_property
+    def _all(self) -> Units:
+        if self.scoring:
+            return self.scoring.units
+        return Units.of(self.fit.rows.item, self.fit.encoding.labels["item"], pd.DataFrame(), None)
+
     @property
     def codes(self) -> Int[np.ndarray, " review"]:
-        return self.scoring.codes if self.scoring else self.fit.rows.item
+        return self._all.codes
 
     @property
     def ids(self) -> pd.Index:
-        return self.scoring.items if self.scoring else self.fit.encoding.labels["item"]
+        return self._all.ids
 
     @property
     def alone(self) -> bool:
@@ -76,11 +83,7 @@ class Items:
     @cached_property
     def focus(self) -> int | None:
         """The unit that was asked for. It takes the first place."""
-        if self.own is None:
-            return None
-        if self.scoring:
-            return self.scoring.find(self.own)
-        return self.ids.get_loc(find_name(self.own, self.ids.tolist(), "item"))
+        return None if self.own is None else self._all.find(self.own)
 
     @cached_property
     def aspects(self) -> list[str]:
@@ -101,9 +104,7 @@ class Items:
 
     @cached_property
     def names(self) -> list[str]:
-        ids = self.ids[self.units].map(plain)
-        names = self.scoring.names[self.units].map(plain) if self.scoring else ids
-        return told_apart(names, ids).tolist()
+        return told_apart(self._all.names[self.units].map(plain), self.ids[self.units].map(plain)).tolist()
 
     @cached_property
     def unscored(self) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from par_ppl import terminal
-from par_ppl.archives import check_folder, replacing
+from par_ppl.archives import check_replaceable, replacing
 from par_ppl.errors import InputError
 from par_ppl.report import account
 from par_ppl.report.arguments import LANGUAGES
@@ -43,14 +43,11 @@ class Request(NamedTuple):
 
 
 def check_destination(path: Path) -> None:
-    """A page may replace another report, but no other file, even one that is named *.html."""
-    check_folder(path)
-    if path.is_file() and os.access(path, os.R_OK):
-        with path.open("rb") as file:
-            if not (start := file.read(256)) or MARK.encode() in start:
-                return
-    if path.exists():
-        raise InputError(f"{path} exists and is not a par-ppl report, so it is left as it is. Choose another name.")
+    def is_report(old: Path) -> bool:
+        with old.open("rb") as file:
+            return MARK.encode() in file.read(256)
+
+    check_replaceable(path, "par-ppl report", is_report)
 
 
 def write_report(fit: Fit, destination: str | os.PathLike[str], request: Request) -> None:
