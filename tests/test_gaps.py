@@ -10,6 +10,7 @@ from planted import SEEDS, planted
 import par_ppl as pp
 from par_ppl.gaps import cannot_tell
 from par_ppl.opinions.pooling import standing
+from par_ppl.opinions.record import Heard, SubRatings
 from par_ppl.posing import pose
 from par_ppl.settings import Settings
 
@@ -74,15 +75,31 @@ def test_added_reviews_may_name_their_dates_otherwise(unrated):
     assert set(unrated.fold_in(more, date="day").trend("new")["period"]) == {"2030"}
 
 
+def of_one_item(fit, **opinions):
+    return replace(
+        fit,
+        encoding=replace(fit.encoding, labels=fit.encoding.labels | {"item": pd.Index(["x"])}, ratings=[1.0, 5.0]),
+        rows=replace(fit.rows, item=fit.rows.item * 0, rating=REVIEWS["rating"].to_numpy()),
+        opinions=replace(fit.opinions, **opinions),
+    )
+
+
+def test_one_items_sub_ratings_tell_what_sentiment_is_worth(unrated):
+    """Half a point, here. The second aspect is liked more by 0.8, and the first is rated 0.2 above what is said."""
+    rng, shape = np.random.default_rng(0), (len(REVIEWS), 4)
+    sentiment = rng.normal([0, 0.8, 0, 0], 0.3, shape)
+    observed = 0.2 + (sentiment[:, :1] - sentiment.mean(1, keepdims=True)) / 2 + rng.normal(0, 0.05, (shape[0], 1))
+    told = SubRatings(np.array([0]), ("staff",), np.array([5.0]), None, observed, observed * 0)
+    fit = of_one_item(unrated, heard=Heard(np.ones(shape), sentiment, np.ones(shape, bool)), sub_ratings=told)
+    scores = fit.scores()
+    np.testing.assert_allclose(scores["score"], [0.1, 0.3, -0.1, -0.1], atol=0.02)
+    np.testing.assert_allclose((scores["high"] - scores["score"])[1:], 1.645 * 0.2, rtol=0.1)
+
+
 def test_one_items_aspects_are_measured_from_its_own_average(unrated):
     """The fit's reviews are all given to one item, whose staff are then liked less by 0.3."""
-    heard, labels = unrated.opinions.heard, unrated.encoding.labels | {"item": pd.Index(["x"])}
-    fit = replace(
-        unrated,
-        encoding=replace(unrated.encoding, labels=labels, ratings=[1.0, 5.0]),
-        rows=replace(unrated.rows, item=unrated.rows.item * 0, rating=REVIEWS["rating"].to_numpy()),
-        opinions=replace(unrated.opinions, heard=heard._replace(sentiment=heard.sentiment - [0.3, 0, 0, 0])),
-    )
+    heard = unrated.opinions.heard
+    fit = of_one_item(unrated, heard=heard._replace(sentiment=heard.sentiment - [0.3, 0, 0, 0]))
     scores = fit.scores().set_index("aspect")
     np.testing.assert_allclose(scores["score"], [-0.225, 0.075, 0.075, 0.075], atol=0.04)
     assert scores.at["staff", "high"] < 0

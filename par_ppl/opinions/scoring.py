@@ -74,6 +74,10 @@ class Scoring:
         """Whether there is one item. Its scores are then measured from its own average over all aspects."""
         return len(self.units.ids) == 1
 
+    @property
+    def _one_item(self) -> bool:
+        return self.fit.encoding.sizes["item"] == 1
+
     @cached_property
     def _said(self) -> Said:
         """Columns: each aspect's sentiment; that of all; any rating; and any sub-ratings as its words predict them."""
@@ -109,6 +113,12 @@ class Scoring:
         """How many of the scores' units one of sentiment is worth."""
         if not self.in_points:
             return 1.0
+        if self._one_item and (sub := self.opinions.sub_ratings):  # how sub-ratings follow their aspects' sentiment
+            said = self._said
+            weights = said.weights[:, sub.aspects] * ~np.isnan(sub.observed)
+            apart = Said.of(said.values[:, sub.aspects] - said.values[:, [len(self.aspects)]], weights).values
+            slope = np.nansum(weights * apart * sub.observed) / max(np.sum(weights * apart**2), LEAST_SPREAD**2)
+            return max(slope, 0)
         pair = slice(len(self.aspects), len(self.aspects) + 2)
         between, total = (np.sqrt(x.diagonal()[pair]) for x in (self._spread.between, np.add(*self._spread)))
         return min(between[1] / (between[0] + 1e-9), 1.5 * total[1] / max(total[0], LEAST_SPREAD))
@@ -118,9 +128,13 @@ class Scoring:
         """The mean and variance of how far each aspect is above the others, in all the reviews together."""
         weight, sentiment = (x.astype(float) for x in self.opinions.heard[:2])
         values = self._points * (sentiment - (weight * sentiment).sum() / max(weight.sum(), 1e-9))
+        least = max(self._points, 1) * LEAST_SPREAD
+        mean, variance = standing(values, weight, least)
         if sub := self.opinions.sub_ratings:
-            values[:, sub.aspects], weight[:, sub.aspects] = np.nan_to_num(sub.observed), ~np.isnan(sub.observed)
-        return standing(values, weight, max(self._points, 1) * LEAST_SPREAD)
+            rated, doubt = standing(np.nan_to_num(sub.observed), 1.0 * ~np.isnan(sub.observed), least)
+            variance += np.mean((rated - mean[sub.aspects]) ** 2 + doubt)  # how far words miss, where that is known
+            mean[sub.aspects], variance[sub.aspects] = rated, doubt
+        return mean, variance
 
     def _scores(self, mean: np.ndarray, variance: np.ndarray, unit: np.ndarray) -> Scores:
         """From what the texts say. A unit's own sub-ratings then correct that, and tell how wrong it may be."""
