@@ -50,11 +50,13 @@ def workbook(edit=lambda book: None, **sheets):
     return content.getvalue()
 
 
-def open_document(rows):
+def open_document(rows, edit=lambda table: table):
     cell = '<table:table-cell office:value-type="string" office:string-value="{}"/>'
     lines = ("".join(cell.format(escape(str(x)).replace("\n", "&#10;")) for x in row) for row in rows)
-    table = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
-    content = f'<office:document-content><table:table table:name="a">{table}</table:table></office:document-content>'
+    table = edit("".join(f"<table:table-row>{line}</table:table-row>" for line in lines))
+    spaces = " ".join(f'xmlns:{x}="urn:oasis:names:tc:opendocument:xmlns:{x}:1.0"' for x in ("office", "table"))
+    table = f'<table:table table:name="a">{table}</table:table>'
+    content = f"<office:document-content {spaces}>{table}</office:document-content>"
     kind = "application/vnd.oasis.opendocument.spreadsheet"
     return zipped({"mimetype": kind, "META-INF/manifest.xml": "<manifest/>", "content.xml": content})
 
@@ -179,6 +181,16 @@ def test_a_spreadsheets_numbers_dates_and_merged_cells(tmp_path):
     frame = read(tmp_path, "a.xlsx", merged)
     assert frame[["user", "item"]].to_numpy().tolist() == [["123456789012345", "1001"], ["7", "1001"]]
     assert as_dates(frame["date"]).dt.strftime("%m-%d").tolist() == ["02-01", "01-31"]
+
+
+def test_merged_cells_of_an_open_document(tmp_path):
+    def edit(table):
+        blank = '<table:table-row table:number-rows-repeated="3"><table:table-cell/></table:table-row>'
+        table = table.replace('value="same"', 'value="same" table:number-columns-repeated="2"')
+        return blank + table.replace('value="A"', 'value="A" table:number-rows-spanned="2"')
+
+    rows = [["user", "text", "item"], ["same", "A"], ["u", "Good", ""], ["v", "Bad", "B"]]
+    assert read(tmp_path, "a.ods", open_document(rows, edit))["item"].tolist() == ["A", "A", "B"]
 
 
 @pytest.mark.parametrize(
