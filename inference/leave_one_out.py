@@ -19,7 +19,7 @@ WITH_PRIOR = 0.75  # the most that the own part and the prior's concentration co
 FROM_STEP = 30  # where that lowers the own part, it also waits for the topics to form
 
 
-def own_parts_out(program: Program, free: Free, totals: Free, steps: Array, data: Data) -> Free:
+def share_factors(program: Program, free: Free, totals: Free, steps: Array, data: Data) -> Free:
     """For each Dirichlet site of shares, the factors by which they change when a word's own part is taken out.
 
     That is all of a small count, which one word made, and levels off at `OWN`. A drawn site changes to a draw.

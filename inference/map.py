@@ -16,7 +16,7 @@ from par_ppl.inference import loop
 from par_ppl.inference.coupled import coupled_sites, damping
 from par_ppl.inference.drawn_shares import drawn_sites
 from par_ppl.inference.empirical_bayes import assess_scales
-from par_ppl.inference.leave_one_out import FROM_STEP, log_terms, own_parts_out
+from par_ppl.inference.leave_one_out import FROM_STEP, log_terms, share_factors
 from par_ppl.inference.natural_gradient import natural_gradient
 from par_ppl.inference.secant import secant
 from par_ppl.inference.sums import finite_sums, observations, partial_sums
@@ -129,7 +129,7 @@ def step(program: Program, optimizer: Any, state: State, scales: Free, data: Dat
     The optimiser works in units of each site's prior scale, so that it need not know the rating scale.
     """
     free, scales = program.normalise(state.free, data), program.normalise(scales, data)
-    moves = own_parts_out(program, free | scales, state.totals, state.steps, data)
+    moves = share_factors(program, free | scales, state.totals, state.steps, data)
 
     def log_density(free: Free) -> tuple[Array, tuple[Free, Free]]:
         terms, sites = log_terms(program, free | scales, moves, data)

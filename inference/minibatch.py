@@ -21,7 +21,7 @@ from par_ppl.data import Data
 from par_ppl.inference import laplace, loop
 from par_ppl.inference import map as mode
 from par_ppl.inference.drawn_shares import drawn_sites
-from par_ppl.inference.leave_one_out import log_terms, own_parts_out
+from par_ppl.inference.leave_one_out import log_terms, share_factors
 from par_ppl.inference.sums import finite_sums, observations
 from par_ppl.posterior import Posterior, mapped
 from par_ppl.program import Free, Program, total
@@ -115,7 +115,7 @@ def _update(program: Program, shared: Shared, own: mode.State, scales: Free, dat
     has, and stays where it has none.
     """
     free = program.normalise(shared.free | own.free | scales, data)
-    moves = own_parts_out(program, free, shared.totals | own.totals, own.steps, data)
+    moves = share_factors(program, free, shared.totals | own.totals, own.steps, data)
 
     def density(moved: Free) -> tuple[Array, Free]:
         return total(terms := log_terms(program, free | moved, moves, data)[0]), terms

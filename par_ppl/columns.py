@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from par_ppl import ratings
-from par_ppl.errors import InputError
+from par_ppl.errors import InputError, quoted
 from par_ppl.limits import LONGEST_TEXT
 from par_ppl.markup import without_markup
 
@@ -104,7 +104,7 @@ def find_roles(frame: pd.DataFrame, named: Named, required: Iterable[str], roles
             found[role] = column
     for role in required:
         if role not in found:
-            raise InputError(f"No {role} column among {listed(frame.columns)}. {how_to_name(role)}")
+            raise InputError(f"No {role} column among {quoted(frame.columns)}. {how_to_name(role)}")
     return found
 
 
@@ -130,7 +130,7 @@ def named_column(frame: pd.DataFrame, role: str, name: str) -> str:
     matches = [c for c in frame.columns if c == name] or [c for c in frame.columns if _plain(c) == _plain(name)]
     if len(matches) != 1:
         problem = "Several columns are" if matches else "No column is"
-        raise InputError(f"{problem} called {name!r}, for the {role}. There are {listed(frame.columns)}.")
+        raise InputError(f"{problem} called {name!r}, for the {role}. There are {quoted(frame.columns)}.")
     return matches[0]
 
 
@@ -148,14 +148,10 @@ def _usual_column(columns: list[str], role: str) -> str | None:
         matches = [column for column in columns if _bare(column) in group.split()]
         if len(matches) > 1:
             advice = how_to_name(role) if len(set(matches)) > 1 else "Rename all but one."
-            raise InputError(f"Any of {listed(matches)} could be the {role}. {advice}")
+            raise InputError(f"Any of {quoted(matches)} could be the {role}. {advice}")
         if matches:
             return matches[0]
     return None
-
-
-def listed(columns: Iterable[object]) -> str:
-    return ", ".join(repr(str(column)[:40]) for column in list(columns)[:30])
 
 
 def how_to_name(role: str) -> str:

@@ -1,5 +1,7 @@
 """The errors that a user can mend. The command line prints them as one line, with no traceback."""
 
+from collections.abc import Iterable
+
 
 class InputError(ValueError):
     """A file, table or option cannot be used."""
@@ -23,3 +25,13 @@ class UnusedWarning(UserWarning):
 
 class OverlapWarning(UserWarning):
     """Sentences that were meant for testing had been trained on."""
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def quoted(names: Iterable[object]) -> str:
+    """A file's columns or sheets. Where its header is missing, whole reviews pass for those."""
+    return listed((repr(str(name)[:60]) for name in names), 30)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from par_ppl import columns, ratings
-from par_ppl.errors import InputError, UnusedWarning
+from par_ppl.errors import InputError, UnusedWarning, quoted
 
 if TYPE_CHECKING:
     from par_ppl.results import Fit
@@ -39,12 +39,12 @@ def tell_of_absent_columns(reviews: pd.DataFrame) -> None:
     sample = reviews.iloc[:: 1 + len(reviews) // SAMPLE] if absent else pd.DataFrame()
     kinds = {name: _kind(cells) for name, cells in sample.items() if not columns.roles_among([str(name)], {})}
     if "text" in absent and ("rating" in absent or "text" in kinds.values()):
-        raise InputError(f"No text column among {columns.listed(reviews.columns)}. {columns.how_to_name('text')}")
+        raise InputError(f"No text column among {quoted(reviews.columns)}. {columns.how_to_name('text')}")
     for role in absent:
         if others := [name for name, kind in kinds.items() if kind in MAY_BE[role]]:
             warnings.warn(
                 f"No {role} column was recognised, so {WITHOUT[role]}. It may be {'one of ' * (len(others) > 1)}"
-                f"{columns.listed(others)}. {columns.how_to_name(role)}",
+                f"{quoted(others)}. {columns.how_to_name(role)}",
                 UnusedWarning,
                 stacklevel=3,
             )
@@ -99,7 +99,7 @@ def with_item_of(fit: "Fit", reviews: pd.DataFrame) -> pd.DataFrame:
     """New reviews need no item column if the fit has but one item."""
     items = fit.encoding.labels["item"]
     if "item" not in reviews and len(items) > 1:
-        raise InputError(f"No item column among {columns.listed(reviews.columns)}. {columns.how_to_name('item')}")
+        raise InputError(f"No item column among {quoted(reviews.columns)}. {columns.how_to_name('item')}")
     return reviews if "item" in reviews else reviews.assign(item=items[0])
 
 

@@ -11,7 +11,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from par_ppl.checks import Check, listed
+from par_ppl.checks import Check
+from par_ppl.errors import listed
 from par_ppl.inference import coordinates, laplace, shared
 from par_ppl.inference.curvature import random_signs, smooth_loss
 from par_ppl.posterior import Dirichlet, Draws, centre, variance

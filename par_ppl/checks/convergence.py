@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from par_ppl.checks import Check, listed
+from par_ppl.checks import Check
 from par_ppl.contract import RATING
+from par_ppl.errors import listed
 from par_ppl.mixing import LARGEST_R_HAT, mixing
 from par_ppl.results import Fit
 from par_ppl.settings import TOLERANCE

@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from par_ppl import replicates
-from par_ppl.checks import Check, listed
+from par_ppl.checks import Check
 from par_ppl.contract import RATING
+from par_ppl.errors import listed
 from par_ppl.posterior import sample_shape
 from par_ppl.problem import Problem
 from par_ppl.replicates import WORD_COUNTS

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from par_ppl.checks import Check, listed
+from par_ppl.checks import Check
 from par_ppl.contract import TOPIC_DIMS
 from par_ppl.data import Data
+from par_ppl.errors import listed
 from par_ppl.posterior import centre
 from par_ppl.problem import Problem
 from par_ppl.program import Free, Program

@@ -16,7 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
-from par_ppl.errors import InputError
+from par_ppl.errors import InputError, quoted
 from par_ppl.limits import check_size
 
 # By its first bytes, since a download's name often tells nothing, and exports are often misnamed.
@@ -89,17 +89,13 @@ def chosen(names: Sequence[str], typed: str, what: str) -> str:
     ):
         if len(matches) == 1:
             return matches[0]
-    raise InputError(f"No one {what} is called {typed!r}. There are {listed(names)}.")
+    raise InputError(f"No one {what} is called {typed!r}. There are {quoted(names)}.")
 
 
 def ambiguous(names: Sequence[str], what: str) -> InputError:
     return InputError(
-        f"Several {what}s could be the table: {listed(names)}. Choose one with --sheet NAME, or sheet='NAME' in Python."
+        f"Several {what}s could be the table: {quoted(names)}. Choose one with --sheet NAME, or sheet='NAME' in Python."
     )
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:20]))
 
 
 def _local(path: str) -> Any:
