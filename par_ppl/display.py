@@ -33,13 +33,14 @@ def _cells(column: pd.Series) -> pa.Array:
         return pa.array(column.astype("float32"), from_pandas=True).cast(pa.string())
     if pd.api.types.is_bool_dtype(column):
         return pc.if_else(pa.array(column), "True", "False")
-    cells = column.astype("str").fillna("")
+    codes, distinct = column.astype("str").fillna("").factorize()  # ids and names repeat, and are made safe once
+    cells = pd.Series(distinct)
     if not pd.api.types.is_numeric_dtype(column):
         cells = cells.map(visible) if sys.stdout.isatty() else cells
         formula = FORMULA_IN_PROSE if column.name in PROSE else FORMULA
         cells = cells.mask(cells.str.match(f"(?s){formula}"), "'" + cells)
         cells = cells.mask(cells.str.contains('[",\r\n]'), '"' + cells.str.replace('"', '""') + '"')
-    return pa.array(cells, pa.string())
+    return pa.array(cells, pa.string()).take(codes)
 
 
 def print_table(table: pd.DataFrame, most: int = MOST_ROWS) -> None:

@@ -171,7 +171,8 @@ class Fit(Answers, Views):
                 parts[kind] = self.table(site).rename(columns={kind: "topic"})
                 parts[kind].insert(2, "kind", kind)
         joined = pd.concat(parts.values(), ignore_index=True)
-        by_user = np.argsort(self.encoding.labels["user"].get_indexer(joined["user"]), kind="stable")
+        rows = np.split(np.arange(len(joined)), np.cumsum([len(part) for part in parts.values()])[:-1])
+        by_user = np.hstack([part.reshape(self.encoding.sizes["user"], -1) for part in rows]).ravel()
         return self._shown(joined.iloc[by_user], "topic")
 
     def predict(self, pairs: Any, **columns: str | None) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from par_ppl.cores import in_parallel
 
 ENDS = 0.05, 0.95  # of a 90% interval
 Z = 1.6448536269514722  # it reaches this many standard deviations each way
+KNOTS = 192  # along each side of a grid of Beta distributions
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +48,34 @@ class Table:
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         value, spread = self.value.astype(float), self.spread.astype(float)
         if self.link == "count":
-            from scipy.special import betaincinv
-
             own, rest = np.maximum(spread * value, 1e-12), np.maximum(spread * (1 - value), 1e-12)
-            low, high = in_parallel(lambda level: betaincinv(own, rest, level), ENDS)
+            low, high = _beta_ends(own, rest)
         elif self.link == "bounds":
             low, high = spread[..., 0], spread[..., 1]
         else:
             low, high = _moved(value, -Z * spread, self.link), _moved(value, Z * spread, self.link)
         return np.minimum(low, value), np.maximum(high, value)  # a very skewed mean lies outside its quantiles
+
+
+def _beta_ends(a: np.ndarray, b: np.ndarray) -> list[np.ndarray]:
+    """A quantile takes microseconds, so those of a large table are read off a grid, to about three digits."""
+    from scipy.ndimage import map_coordinates
+    from scipy.special import betaincinv, expit, logit
+
+    if a.size < 4 * KNOTS**2:
+        return in_parallel(lambda level: betaincinv(a, b, level), ENDS)
+    steep = (a < 0.02) | (b < 0.5)
+    logs = [np.log(x.clip(least)) for x, least in ((a, 0.02), (b, 0.5))]
+    knots = [np.linspace(x.min(), x.max() + 1e-6, KNOTS) for x in logs]
+    places = np.stack([(x - at[0]) / (at[1] - at[0]) for x, at in zip(logs, knots, strict=True)])
+
+    def end(level: float) -> np.ndarray:
+        grid = logit(betaincinv(np.exp(knots[0])[:, None], np.exp(knots[1]), level))
+        found = expit(map_coordinates(grid, places, order=1, mode="nearest"))
+        found[steep] = betaincinv(a[steep], b[steep], level)
+        return found
+
+    return in_parallel(end, ENDS)
 
 
 def _moved(value: np.ndarray, shift: np.ndarray, link: str) -> np.ndarray:

@@ -10,12 +10,14 @@ import numpyro
 import numpyro.distributions as dist
 import optax
 import pytest
+from scipy import stats
 from support import biases, crossed_ratings, design, prepare, tiny_reviews
 
 import par_ppl as pp
 from par_ppl.inference import loop
 from par_ppl.inference import map as map_inference
 from par_ppl.inference.natural_gradient import natural_gradient
+from par_ppl.tables import Table
 
 COUNTS = {"properties": 5, "aspects": 6, "progress": False}
 TINY = pp.Corpus.from_frame(tiny_reviews())
@@ -208,3 +210,12 @@ def test_no_words():
 def test_importing_changes_no_jax_setting():
     code = "import jax; before = dict(jax.config.values); from par_ppl import *; assert jax.config.values == before"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_large_tables_intervals_are_the_beta_quantiles():
+    concentration = np.exp(np.random.default_rng(0).uniform(-6, 12, (80_000, 2)))
+    total = concentration.sum(1, keepdims=True)
+    table = Table(("user", "aspect"), concentration / total, total, "count")
+    low, high = (stats.beta.ppf(level, concentration, total - concentration) for level in (0.05, 0.95))
+    expected = np.minimum(low, table.value), np.maximum(high, table.value)
+    assert np.all(np.abs(np.subtract(table.interval(), expected)) <= 0.005 * (high - low) + 1e-9)
