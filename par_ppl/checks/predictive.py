@@ -14,7 +14,7 @@ from par_ppl.problem import Problem
 from par_ppl.replicates import WORD_COUNTS
 from par_ppl.results import Fit
 
-DRAWS = 39  # so that a value is below all the others, or above them, 5% of the time
+DRAWS = 19  # so that a value is below them all 5% of the time, and above them all as often
 MOST_BINS = 10
 SLIGHT, GRAVE = 0.05, 0.2  # shares of the ratings or the words that are in the wrong place
 LEAST_COVERAGE = 0.8
@@ -52,7 +52,7 @@ def _ratings(problem: Problem, seen: np.ndarray, drawn: np.ndarray) -> Check:
 
     # Each rating's rank among its own draws, with ties broken at random, is uniform under a true model.
     ranks = (drawn < seen).sum(0) + np.random.default_rng(0).integers(1 + (drawn == seen).sum(0))
-    coverage = np.mean((ranks >= 2) & (ranks <= DRAWS - 2))
+    coverage = np.mean((ranks > 0) & (ranks < DRAWS))
     if coverage < LEAST_COVERAGE - 2 * np.sqrt(0.09 / len(seen)):
         finding = f"The likelihood fits badly: only {coverage:.0%} of the ratings are inside its 90% intervals."
         return Check(

@@ -26,6 +26,7 @@ def analyze(options: Namespace) -> int:
     if options.item is not None:
         request = request._replace(item=own_item(options, job.corpus.reviews))
     fit = steps.fitted(job, options)
+    del job  # the corpus is half of the memory
     if options.keep_fit:
         say(f"Saved the fit to {steps.keep(fit, options.keep_fit)}.")
     if fit.status == "interrupted":
