@@ -25,8 +25,10 @@ class Said(NamedTuple):
     @classmethod
     def of(cls, values: np.ndarray, weights: np.ndarray) -> "Said":
         """NaN is no opinion."""
-        values, weights = np.nan_to_num(values).astype(float), np.where(np.isnan(values), 0, weights).astype(float)
-        return cls(values - _ratio((values * weights).sum(0), weights.sum(0)), weights)
+        missing = np.isnan(values)
+        values, weights = (np.where(missing, np.float64(0), x) for x in (values, weights))
+        values -= _ratio(np.einsum("rc,rc->c", values, weights), weights.sum(0))
+        return cls(values, weights)
 
 
 class Spreads(NamedTuple):

@@ -81,12 +81,13 @@ class Scoring:
     @cached_property
     def _said(self) -> Said:
         """Columns: each aspect's sentiment; that of all; any rating; and any sub-ratings as its words predict them."""
-        weight, sentiment = (x.astype(float) for x in self.opinions.heard[:2])
-        whole, sub = weight.sum(1), self.opinions.sub_ratings
+        weight, sentiment = self.opinions.heard[:2]
+        whole, sub = weight.sum(1, float), self.opinions.sub_ratings
         others = [self.fit.rows.rating[:, None][:, : self.in_points]]
         if sub:
             others += [np.where(whole[:, None] > 0, sub.predicted, np.nan)]
-        values = np.column_stack([sentiment, (weight * sentiment).sum(1) / whole.clip(1e-9), *others])
+        overall = np.einsum("ra,ra->r", weight, sentiment, dtype=float) / whole.clip(1e-9)
+        values = np.column_stack([sentiment, overall, *others])
         return Said.of(values, np.column_stack([weight, whole, np.ones_like(np.hstack(others))]))
 
     @cached_property
@@ -151,7 +152,8 @@ class Scoring:
 
     @cached_property
     def scores(self) -> Scores:
-        return self._scores(*pool(self._said, self.codes, spreads(self._said, self.codes), self._read), self.codes)
+        spread = self._spread if self.group_by is None else spreads(self._said, self.codes)
+        return self._scores(*pool(self._said, self.codes, spread, self._read), self.codes)
 
     def table(self, scores: Scores, units: np.ndarray, **labels: pd.Index) -> pd.DataFrame:
         """A row for each of the units and each aspect that is not hidden."""

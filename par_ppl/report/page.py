@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
 
 from par_ppl import terminal
 from par_ppl.archives import check_replaceable, replacing
@@ -53,6 +54,7 @@ def check_destination(path: Path) -> None:
 def write_report(fit: Fit, destination: str | os.PathLike[str], request: Request) -> None:
     request.check()
     check_destination(path := Path(destination).expanduser())
+    pa.default_memory_pool().release_unused()  # Arrow holds on to what the texts took, long after they are freed
     page = render(_contents(fit, request, path.name))
     with replacing(path) as file:
         file.write(page.encode(errors="replace"))
