@@ -154,7 +154,7 @@ class Encoding:
 
     def encode(self, reviews: pd.DataFrame, counts: csr_array | None = None, tokens: Tokens | None = None) -> Rows:
         """Without `counts`, and the `tokens` that they count, the rows have no words."""
-        user, item = (self.labels[side].get_indexer(reviews[side]).astype(np.int32) for side in ("user", "item"))
+        user, item = (_places(reviews[side], self.labels[side]) for side in ("user", "item"))
         covariates = {covariate.key: covariate.encode(reviews) for covariate in self.covariates}
         counts = csr_array((len(reviews), 1)) if counts is None else counts
         sentences = (tokens or Tokens.of([[]] * len(reviews))) if self.by_sentence else None
@@ -216,6 +216,11 @@ def labels_of_rows(reviews: pd.DataFrame) -> dict[str, pd.Index]:
     index = reviews.index
     plain = index if index.dtype == int else pd.Index([str(label) for label in index])
     return {side: pd.Index(reviews[side].unique()) for side in ("user", "item")} | {"review": plain}
+
+
+def _places(ids: pd.Series, known: pd.Index) -> np.ndarray:
+    codes, distinct = ids.factorize(use_na_sentinel=False)  # since pandas makes a Python string of each that it seeks
+    return known.get_indexer(distinct).astype(np.int32)[codes]
 
 
 def _cells(reviews: pd.DataFrame, column: str) -> pd.Series:

@@ -29,7 +29,7 @@ WITHOUT = {
 
 def with_all_roles(reviews: pd.DataFrame) -> pd.DataFrame:
     """Blank for those that a standardised table lacks."""
-    blank = {"rating": np.nan, "text": ""} | dict.fromkeys(["user", "item"], pd.array([None] * len(reviews), "str"))
+    blank = {"rating": np.nan, "text": ""} | dict.fromkeys(["user", "item"], pd.Series(np.nan, reviews.index, "str"))
     return reviews.assign(**{role: blank[role] for role in columns.ROLES if role not in reviews})
 
 

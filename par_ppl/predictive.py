@@ -151,18 +151,26 @@ def _fresh_rows(priors: dict[str, Any], noise: dict[str, np.ndarray]) -> dict[st
         shape = (len(noise[name]) // 2, *noise[name].shape[1:])
         if isinstance(fn, dist.Normal) or len(fn.shape()) >= len(shape):
             continue
-        if isinstance(fn, dist.Dirichlet):  # in numpy, because JAX's sampler takes seconds to compile
-            alpha = np.asarray(fn.concentration)
-            rows = np.random.default_rng(seed).gamma(alpha, size=shape) + 1e-30
-            for _ in range(20):
-                rows *= alpha / rows.mean(0)
-                rows /= rows.sum(-1, keepdims=True)
+        if isinstance(fn, dist.Dirichlet):
+            rows = _shares(np.asarray(fn.concentration), shape, seed)
+        elif isinstance(fn, dist.Beta):
+            alpha = np.stack(np.broadcast_arrays(fn.concentration1, fn.concentration0), -1)
+            rows = _shares(alpha, (*shape, 2), seed)[..., 0]
         else:
             rows = np.asarray(fn.sample(jax.random.key(seed), shape[: len(shape) - len(fn.shape())]))
             if link_of(fn.support) == "identity" and hasattr(fn, "loc"):
                 rows = rows + np.asarray(fn.loc) - rows.mean(0)
         fresh[name] = np.concatenate([rows, rows])
     return fresh
+
+
+def _shares(alpha: np.ndarray, shape: tuple[int, ...], seed: int) -> np.ndarray:
+    """Draws of a Dirichlet, with its mean. In numpy, because JAX's sampler takes seconds to compile."""
+    rows = np.random.default_rng(seed).gamma(alpha, size=shape) + 1e-30
+    for _ in range(20):
+        rows *= alpha / rows.mean(0)
+        rows /= rows.sum(-1, keepdims=True)
+    return rows
 
 
 def _block_moves(program: Program, factors: Posterior, noise: dict[str, Array]) -> dict[str, Array]:

@@ -34,6 +34,17 @@ def test_intervals_add_the_priors_spread():
     np.testing.assert_allclose(found["high"] - found["prediction"], Z * variances**0.5, rtol=1e-4)
 
 
+def test_a_strangers_share_has_its_priors_mean():
+    def model(data):
+        with numpyro.plate("user", data.n_users):
+            share = numpyro.sample("share", dist.Beta(2.0, 6.0))
+        with numpyro.plate("review", data.n_reviews):
+            numpyro.sample("rating", dist.Normal(1 + 4 * share[data.user], 0.8), obs=data.rating)
+
+    found = pp.fit(model, crossed_ratings(), progress=False).predict([("new", "new")])
+    np.testing.assert_allclose(found["prediction"], 1 + 4 * 2 / 8, atol=1e-4)
+
+
 def test_rows_keep_their_order_stay_in_the_scale_and_ignore_each_other(fitted, corpus):
     rows = corpus.reviews.sample(frac=1, random_state=0).rename(columns={"user": "Reviewer ID"})
     found = fitted.predict(rows.assign(rating="not read"))
