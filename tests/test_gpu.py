@@ -15,6 +15,7 @@ from planted import planted as in_sentences
 from support import biases, command, crossed_ratings
 from test_kernel import assert_equals_dense, assert_equals_dense_sentences, problem, sentence_problem
 from test_maxent import planted
+from test_resuming import Killed, killing  # noqa: F401
 
 import par_ppl as pp
 
@@ -37,6 +38,16 @@ def on_each(function):
         with jax.default_device(device):
             found.append(function())
     return found
+
+
+def assert_agree(name, cpu, gpu):
+    assert gpu.status == cpu.status
+    np.testing.assert_allclose(gpu.losses[-1], cpu.losses[-1], rtol=1e-4)
+    for site in cpu.topic_sites:
+        np.testing.assert_allclose(gpu.tables[site].value, cpu.tables[site].value, atol=0.02 if name == "lda" else 1e-3)
+    if name != "lda":
+        columns = ["score", "low", "high"]
+        np.testing.assert_allclose(gpu.scores()[columns], cpu.scores()[columns], atol=0.02)
 
 
 @pytest.mark.parametrize("topics", [1, 30, 200])
@@ -62,14 +73,8 @@ def test_scores_from_sentences_agree(method):
     [*((name, method) for name in OPTIONS for method in ("map", "svi")), ("par", "gibbs-em"), ("hft", "gibbs-em")],
 )
 def test_fits_agree(name, method, corpus):
-    cpu, gpu = (fit_on(d, name, corpus, method, max_steps=60 if method == "gibbs-em" else None) for d in DEVICES)
-    assert gpu.status == cpu.status
-    np.testing.assert_allclose(gpu.losses[-1], cpu.losses[-1], rtol=1e-4)
-    for site in cpu.topic_sites:
-        np.testing.assert_allclose(gpu.tables[site].value, cpu.tables[site].value, atol=0.02 if name == "lda" else 1e-3)
-    if name != "lda":
-        columns = ["score", "low", "high"]
-        np.testing.assert_allclose(gpu.scores()[columns], cpu.scores()[columns], atol=0.02)
+    steps = 60 if method == "gibbs-em" else None
+    assert_agree(name, *(fit_on(device, name, corpus, method, max_steps=steps) for device in DEVICES))
 
 
 @pytest.mark.parametrize(("name", "sites"), [("par", "rating"), ("par", None), ("hft", None), ("lda", None)])
@@ -79,6 +84,26 @@ def test_nuts_reaches_the_same_density(name, sites):
     fits = (fit_on(device, name, corpus, "nuts", sites=sites, chains=2, warmup=30, draws=20) for device in DEVICES)
     cpu, gpu = (fit.stats["lp"] for fit in fits)
     np.testing.assert_allclose(gpu.mean(), cpu.mean(), atol=2 * cpu.std())
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_streamed_fits_agree(name, restaurants, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    restaurants.reviews.to_parquet(tmp_path / "reviews.parquet", index=False)
+    stream = pp.Corpus.stream(tmp_path / "reviews.parquet", batch_size=1600)
+    assert_agree(name, *(fit_on(device, name, stream, "svi") for device in DEVICES))
+
+
+def test_a_killed_fit_goes_on(corpus, killing, tmp_path):  # noqa: F811
+    def call():
+        return fit_on("gpu", "par", corpus, checkpoints=tmp_path)
+
+    whole, _ = killing(call)
+    with pytest.raises(Killed):
+        killing(call, at=5)
+    resumed, rounds = killing(call)
+    assert rounds == len(resumed.steps) - 5
+    assert_agree("par", whole, resumed)
 
 
 def test_maxent_agrees():
