@@ -6,6 +6,8 @@ DATA holds hotels.parquet, with the columns user, item, rating, text and split.
 """
 
 import argparse
+import os
+import tempfile
 import time
 from functools import partial
 from importlib.metadata import version
@@ -14,9 +16,10 @@ from unittest import mock
 
 import jax
 import numpy as np
+from commands import OURS, run
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from simulated import PAPER_REVIEWS, tokenised
+from simulated import PAPER_REVIEWS, tokenised, write
 from steps import median_ms
 
 import par_ppl as pp
@@ -98,6 +101,26 @@ def large(_, sizes=(1_000_000, 5_000_000)):
         yield row | {"peak GPU GB": jax.devices()[0].memory_stats()["peak_bytes_in_use"] / 1e9}
 
 
+def commands(folder):
+    """`par-ppl fit`, from text to saved fit, on the GPU and on the same machine's CPU."""
+    for name in "spar", "par":
+        for device in "gpu", "cpu":
+            yield {"corpus": "hotels", "model": name} | _command_times(folder / "hotels.parquet", name, device, runs=2)
+
+
+def large_command(_):
+    with tempfile.TemporaryDirectory() as scratch:
+        write(file := Path(scratch, "reviews.parquet"), 5_000_000)
+        yield {"corpus": "5 million", "model": "par"} | _command_times(file, "par", "gpu", runs=1)
+
+
+def _command_times(file, name, device, runs):
+    with tempfile.TemporaryDirectory() as scratch:
+        options = ["--model", name, "--properties", 10, "--aspects", 20, "--device", device]
+        found = [run([*OURS, "fit", file, "--out", f"{scratch}/a.fit", *options], scratch) for _ in range(runs)]
+    return {"device": device, "first and cached, s": [seconds for seconds, _ in found], "peak GB": found[0][1]}
+
+
 def agreement(folder, cases=CASES):
     """A fit on the GPU against one on the CPU, a second on the GPU, and for scale one from another seed."""
     corpus, test = hotels(folder)
@@ -120,7 +143,7 @@ def _outcome(device, test, *arguments):
     with jax.default_device(device):
         found = fit.evaluate(test)["value"].to_dict()
         found |= {"predictions": fit.predict(test)["prediction"].to_numpy()} if "rmse" in found else {}
-    topics = np.concatenate([fit.tables[site].value for site in fit.topic_sites])
+    topics = np.vstack([fit.tables[site].value for site in fit.topic_sites])
     return found | {"steps": fit.steps[-1], "loss": fit.losses[-1], "topics": topics}
 
 
@@ -130,13 +153,14 @@ def show(rows):
         print(" | ".join(cells), flush=True)
 
 
-PARTS = {part.__name__: part for part in (step, fits, large, agreement)}
+PARTS = {part.__name__: part for part in (step, fits, large, commands, large_command, agreement)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=f"default: all of {', '.join(PARTS)}")
     arguments = parser.parse_args()
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # the commands share the GPU with this process
     if jax.default_backend() != "gpu":
         parser.error("JAX sees no GPU.")
     show([{"device": jax.devices()[0].device_kind} | {name: version(name) for name in ("jax", "numpyro", "numba")}])
