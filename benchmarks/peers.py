@@ -1,7 +1,11 @@
 """Held-out quality for the time taken, beside other libraries. All are given the same words, already counted."""
 
+import os
+import subprocess
+import tempfile
 import time
 import warnings
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -10,6 +14,7 @@ import numpyro.distributions as dist
 import optax
 from accuracy import splits
 from methods import timed
+from scipy.sparse import save_npz
 
 import par_ppl as pp
 
@@ -64,12 +69,13 @@ class Task:
             )
 
     def gensim(self, passes=10):
-        from gensim.matutils import Sparse2Corpus
-        from gensim.models import LdaModel
-
-        documents = [list(words) for words in Sparse2Corpus(self.corpus.counts, documents_columns=False)]
-        model, seconds = timed(LdaModel, documents, TOPICS, passes=passes, alpha="auto", eval_every=0, random_state=0)
-        return passes, seconds, self.perplexity(model.get_topics(), model.alpha)
+        with tempfile.TemporaryDirectory() as scratch:
+            save_npz(counts := f"{scratch}/counts.npz", self.corpus.counts)
+            script, out = Path(__file__).with_name("peer_gensim.py"), f"{scratch}/out.npz"
+            uv = [os.environ.get("UV", "uv"), "run", "--quiet", "--python", "3.13"]
+            subprocess.run([*uv, script, counts, str(TOPICS), str(passes), out], check=True)
+            with np.load(out) as found:
+                return passes, float(found["seconds"]), self.perplexity(found["topics"], found["alpha"])
 
     def scikit_learn(self, passes=20):
         from sklearn.decomposition import LatentDirichletAllocation

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from inspect import signature
 from typing import Any
 
 import jax
@@ -19,7 +18,7 @@ from numpyro.infer.autoguide import AutoGuide
 from par_ppl.data import Data
 from par_ppl.errors import InputError, ModelError
 from par_ppl.posterior import Draws, Posterior, centre, draws_to_keep
-from par_ppl.program import Free, Program
+from par_ppl.program import Free, Program, signature_of
 from par_ppl.sites import constrain, support_of, unconstrain
 
 DRAWS = 1000
@@ -55,7 +54,7 @@ class Guide:
             )
         else:
             try:
-                signature(given).bind(data, **options)
+                signature_of(given).bind(data, **options)
             except TypeError as error:
                 raise InputError(f"The guide is called as the model is, with its options, but {error}.") from None
             function = partial(given, **options)

@@ -121,7 +121,7 @@ def _support(name: str, fn: dist.Distribution) -> tuple[np.ndarray, Float[Array,
     try:
         with jax.ensure_compile_time_eval():
             values = np.asarray(fn.enumerate_support(expand=False))
-    except (NotImplementedError, TypeError):
+    except NotImplementedError, TypeError:
         raise ModelError(
             f"Site {name!r} in word() is {type(fn).__name__}, whose values cannot be enumerated. Draw it from "
             "a distribution with a finite, fixed support, or move it out of word()."

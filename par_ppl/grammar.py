@@ -260,6 +260,6 @@ def _option(text: str) -> tuple[str, Any]:
     name, value = _pair(text)
     try:
         literal = ast.literal_eval(value.capitalize() if value.lower() in ("true", "false", "none") else value)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         literal = value
     return name.replace("-", "_"), literal

@@ -1,11 +1,10 @@
 """Learn what a model is from abstract runs of it: its sites, their dimensions, what depends on what."""
 
 import hashlib
-import marshal
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from inspect import signature
+from types import CodeType
 from typing import Any
 
 import jax
@@ -23,7 +22,7 @@ from par_ppl.contract import ITEM_SCORES, RATING
 from par_ppl.data import INDEPENDENT, PADDED, AnchorsWanted, CovariateWanted, Data, SentencesWanted
 from par_ppl.encoding import Encoding
 from par_ppl.errors import InputError, ModelError
-from par_ppl.program import Free, Model, Program
+from par_ppl.program import Free, Model, Program, signature_of
 from par_ppl.sites import Message, Site, base_of, centre, is_latent, link_of, support_of
 from par_ppl.start import run_at_centre
 from par_ppl.words import Counts, Words
@@ -45,7 +44,7 @@ def inspect(
     The sites in `fixed` become observed, at the values given.
     """
     _check_options(model, options)
-    source = marshal.dumps(getattr(getattr(model, "func", model), "__code__", None), 2)
+    source = _spelled(getattr(getattr(model, "func", model), "__code__", None))
     model = partial(model, **options)
     if fixed:
         model = handlers.substitute(model, substitute_fn=partial(_observe, fixed))
@@ -79,7 +78,7 @@ def _observe(fixed: Mapping[str, Any], msg: Message) -> Any:
     given, shape = fixed[msg["name"]], msg["fn"].shape()
     try:
         value = np.broadcast_to(np.asarray(given, float), shape)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         value = np.array(np.nan)
     least = getattr(msg["fn"].support, "lower_bound", None)
     if not np.isfinite(value).all() or (isinstance(least, int | float | np.ndarray) and (value <= least).any()):
@@ -91,7 +90,7 @@ def _observe(fixed: Mapping[str, Any], msg: Message) -> Any:
 
 
 def _check_options(model: Model, options: Mapping[str, Any]) -> None:
-    accepted = signature(model)
+    accepted = signature_of(model)
     try:
         accepted.bind(None, **options)
     except TypeError as error:
@@ -174,7 +173,7 @@ def _complete_dims(
     return tuple(dim or guess(axis) for axis, dim in enumerate(declared))
 
 
-def _find_dependencies(program: Program, free: Free, probe: Data, source: bytes) -> Program:
+def _find_dependencies(program: Program, free: Free, probe: Data, source: str) -> Program:
     @jax.jit
     def outputs(free: Free, data: Data) -> dict[str, dict[str, Any]]:
         found: dict[str, dict[str, Any]] = {"inputs": {}, "spreads": {}, "others": {}, "weights": {}, "values": {}}
@@ -240,7 +239,7 @@ def _split_arguments(fn: dist.Distribution) -> tuple[list[Any], list[Any]]:
     return split
 
 
-def _fingerprint(program: Program, free: Free, probe: Data, source: bytes) -> str:
+def _fingerprint(program: Program, free: Free, probe: Data, source: str) -> str:
     """The model's code counts too, since at another size it may take another branch."""
 
     def everything(free: Free, data: Data) -> Any:
@@ -250,10 +249,20 @@ def _fingerprint(program: Program, free: Free, probe: Data, source: bytes) -> st
         return program.terms_of(sites, free, data, counts), starts, [msg["value"] for msg in sites.values()]
 
     traced = jax.make_jaxpr(everything)(free, probe)
-    digest = hashlib.sha256(f"{traced}{program.sites}{source!r}".encode())
+    digest = hashlib.sha256(f"{traced}{program.sites}{source}".encode())
     for constant in _constants(traced):
         digest.update(np.asarray(constant).tobytes())
     return digest.hexdigest()
+
+
+def _spelled(code: Any) -> str:
+    """Python code and its constants, alike in every process. `marshal`'s bytes vary with reference counts."""
+    if isinstance(code, CodeType):
+        return _spelled((code.co_code, code.co_exceptiontable, code.co_names, code.co_consts))
+    if isinstance(code, tuple | frozenset):
+        parts = map(_spelled, code)
+        return f"({', '.join(parts if isinstance(code, tuple) else sorted(parts))})"
+    return repr(code)
 
 
 def _constants(code: Any) -> Iterator[Any]:

@@ -58,7 +58,7 @@ def _sparse(counts: Any) -> csr_array:
         if isinstance(counts, pd.DataFrame):
             counts = counts.sparse.to_coo() if hasattr(counts, "sparse") else counts.to_numpy(float, na_value=np.nan)
         matrix = csr_array(counts if issparse(counts) else np.asarray(counts), dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         matrix = None
     if matrix is None or matrix.ndim != 2:
         raise InputError("The counts must be a matrix of numbers alone: a row for each review, a column for each word.")

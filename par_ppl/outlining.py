@@ -53,7 +53,7 @@ class Outline:
                 )
             )
         widths = [max(len(row[n]) for row in cells) for n in range(3)]
-        lines = ("  ".join([*map(str.ljust, row, widths), row[3]]) for row in cells)
+        lines = ("  ".join([*map(str.ljust, row[:3], widths, strict=True), row[3]]) for row in cells)
         return "\n".join([f"{self.name}({options})", *(f"  {line}" for line in lines)])
 
     def diagram(self) -> Any:

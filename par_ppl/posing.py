@@ -1,6 +1,5 @@
 """From a model, its options and a corpus to the problem that a method solves."""
 
-import inspect as signatures
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
@@ -22,7 +21,7 @@ from par_ppl.inspection import inspect
 from par_ppl.limits import MOST_TOPICS
 from par_ppl.naming import seeded
 from par_ppl.problem import Problem
-from par_ppl.program import Model
+from par_ppl.program import Model, signature_of
 from par_ppl.results import Fit
 from par_ppl.settings import Settings
 from par_ppl.streaming import Stream
@@ -92,7 +91,7 @@ def _check_words(model: Model, corpus: Corpus, encoding: Encoding, options: Mapp
     if corpus.vocabulary.empty:
         cause = "No words are left once stop words and rare words are dropped"
         raise InputError(f"{cause if corpus.has_text else 'The reviews have no text'}. Check the text column.")
-    counts = [options.get(name) for name in TOPIC_DIMS.values() if name in signatures.signature(model).parameters]
+    counts = [options.get(name) for name in TOPIC_DIMS.values() if name in signature_of(model).parameters]
     topics = max(sum(filter(None, counts)), encoding.suggested_topics * (is_built_in(model) and None in counts))
     if topics > (words := len(corpus.vocabulary)):
         raise InputError(

@@ -1,7 +1,9 @@
 """A model function with its options, run at given values of its latent sites, and its density."""
 
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from inspect import Signature, signature
 from typing import Any
 
 import jax
@@ -23,6 +25,11 @@ type Free = dict[str, Array]
 """The latent sites as unconstrained numbers."""
 
 LOG_OF_PADDING = -60.0  # the log probability of a word that only pads the vocabulary
+
+
+def signature_of(model: Model) -> Signature:
+    """Its annotations are not evaluated, since they may name what only a type checker imports."""
+    return signature(model, annotation_format=Format.STRING)
 
 
 def trace(model: Model, data: Data, value_of: Callable[[Message], Any]) -> dict[str, Message]:

@@ -2,7 +2,7 @@
 
     python3 scripts/run.py par-ppl demo
 
-Any Python 3.8 with pip will do: uv goes into .uv, and then finds or fetches Python 3.12 and
+Any Python 3.8 with pip will do: uv goes into .uv, and then finds or fetches Python 3.15 and
 installs the project into .venv. The arguments are those of `uv run`.
 """
 

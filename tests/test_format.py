@@ -105,7 +105,7 @@ def test_it_is_whole(small_fit):
     said = small_fit.sentences()
     own = REVIEWS.loc[said["review"]].reset_index(drop=True)
     assert said["review"].nunique() == 240
-    assert all(map(str.__contains__, own["text"], said["sentence"]))
+    assert all(map(str.__contains__, own["text"], said["sentence"], strict=True))
     assert said[["item", "rating"]].equals(own[["item", "rating"]].astype({"rating": float}))
     assert said["date"].dt.strftime("%Y-%m-%d").tolist() == own["date"].tolist()
 

@@ -1,6 +1,10 @@
 """The corpus is an argument: one compiled step serves other corpora, minibatches and shards."""
 
 import contextlib
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -112,3 +116,48 @@ def test_programs_differ_by_what_they_record():
         numpyro.deterministic("shown", [x + 1, x + 2][which])
 
     assert prepare(model, CORPUS, which=0)[0] != prepare(model, CORPUS, which=1)[0]
+
+
+BRANCHING = """
+from support import biases
+def model(data):
+    biases(data)
+    if data.n_reviews == 3:
+        return (lambda name: name[1:4] in {"a", "b", "c", "d"})("text")
+"""
+
+
+def test_programs_differ_by_a_branch_that_only_another_size_takes():
+    def program(source):
+        exec(source, names := {})
+        return prepare(names["model"], CORPUS)[0]
+
+    edits = [BRANCHING.replace(*edit) for edit in (("1:4", "1:3"), ('"d"', '"e"'), (" in ", " not in "))]
+    assert program(BRANCHING) == program(BRANCHING)
+    assert len(set(map(program, [BRANCHING, *edits]))) == 4
+
+
+def test_a_models_code_reads_the_same_in_every_process():
+    script = f"{BRANCHING}from par_ppl.inspection import _spelled; print(_spelled(model.__code__))"
+    found = {
+        subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parent, env=os.environ | seed)
+        for seed in ({"PYTHONHASHSEED": "1"}, {"PYTHONHASHSEED": "2"})
+    }
+    assert len(found) == 1
+
+
+def test_annotations_may_name_what_only_a_type_checker_imports():
+    def model(data: Unimported, *, topics: Unimported = 2):
+        pp.models.lda(data, topics=topics)
+
+    def guide(data: Unimported):
+        numpyro.sample("bias", dist.Normal(numpyro.param("centre", 0.0), 0.1))
+
+    def mean_rating(data):
+        bias = numpyro.sample("bias", dist.Normal(0, 5))
+        with numpyro.plate("review", data.n_reviews):
+            numpyro.sample("rating", dist.Normal(bias), obs=data.rating)
+
+    assert pp.outline(model, CORPUS, topics=3).sites.loc["topic_words", "shape"][0] == 3
+    fit = pp.fit(mean_rating, CORPUS, "svi", guide=guide, progress=False)
+    np.testing.assert_allclose(fit.tables["bias"].value, CORPUS.reviews["rating"].mean(), atol=0.1)

@@ -143,7 +143,9 @@ def test_far_too_many_topics_are_caught(restaurants):
     twins, rng = {}, np.random.default_rng(0)
     for named in restaurants.factors.values():
         lists = list(named.values())
-        twins |= {word: pair for pairs in map(zip, lists[:3], lists[3:]) for pair in pairs for word in pair}
+        twins |= {
+            word: pair for pairs in map(zip, lists[:3], lists[3:], strict=False) for pair in pairs for word in pair
+        }
     texts = [
         " ".join(twins.get(word, [word] * 2)[rng.random() < 0.5] for word in text.split())
         for text in restaurants.reviews["text"]

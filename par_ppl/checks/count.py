@@ -6,7 +6,6 @@ fit has not seen can tell, so the model is fitted twice more, with its own numbe
 
 from collections.abc import Iterator
 from dataclasses import replace
-from inspect import signature
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from par_ppl.evaluation import complete_documents, measures, standard_error
 from par_ppl.fitting import Recipe, model_of
 from par_ppl.inspection import inspect
 from par_ppl.problem import Problem
+from par_ppl.program import signature_of
 from par_ppl.results import Fit
 
 HELD_OUT = 0.15  # of the reviews
@@ -26,7 +26,7 @@ FEWEST_HELD_OUT = 30
 def check_count(fit: Fit, recipe: Recipe) -> Iterator[Check]:
     """For a model that takes its numbers of topics as `properties`, `aspects` or `topics`."""
     model = model_of(fit)
-    counts = {name: n for name, n in fit.topic_counts.items() if name in signature(model).parameters}
+    counts = {name: n for name, n in fit.topic_counts.items() if name in signature_of(model).parameters}
     half = {name: -(-n // 2) for name, n in counts.items()}
     held_out = np.random.default_rng(fit.seed).random(len(fit.rows)) < HELD_OUT
     if half == counts or np.count_nonzero(fit.rows.counts[held_out].sum(1)) < FEWEST_HELD_OUT:
@@ -34,7 +34,7 @@ def check_count(fit: Fit, recipe: Recipe) -> Iterator[Check]:
     own, encoding, rows = recipe.problem.split(held_out)
     try:
         program, halved = inspect(model, fit.options | half, own.encoding, fixed=recipe.settings.fixed)
-    except (ValueError, TypeError, IndexError):  # its other options may be sized for its own number
+    except ValueError, TypeError, IndexError:  # its other options may be sized for its own number
         return
 
     def perplexity(problem: Problem) -> tuple[float, np.ndarray]:

@@ -93,7 +93,7 @@ def _lanewise(operation: Callable[..., Any], *types: Any) -> Any:
             )
 
         return cgutils.pack_array(
-            builder, [operation(builder, *x) for x in zip(*map(vectors, types, values), strict=True)]
+            builder, [operation(builder, *x) for x in zip(*map(vectors, types, values, strict=True), strict=True)]
         )
 
     return types[0](*(kind if isinstance(kind, Row) else types[0].dtype for kind in types)), emit

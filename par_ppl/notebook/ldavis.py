@@ -12,7 +12,9 @@ from par_ppl.results import Fit
 try:
     import pyLDAvis
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("This needs pyLDAvis. Run: pip install pyldavis") from error
+    raise ModuleNotFoundError(
+        "This needs pyLDAvis. Run: pip install funcy scikit-learn; pip install --no-deps pyldavis"
+    ) from error
 
 FLOOR = 1e-12  # pyLDAvis takes logarithms, and a browser cannot read -Infinity as a share
 

@@ -108,7 +108,7 @@ def _downloaded(url: str, stack: ExitStack) -> tuple[Any, str]:
     """The file, and the name that the server gives it."""
     try:
         response = urllib.request.urlopen(urllib.parse.quote(url, safe="%/:=&?~#+!$,;'@()*[]"), timeout=PATIENCE)
-    except (ValueError, http.client.InvalidURL):  # whose message may hold a password
+    except ValueError, http.client.InvalidURL:  # whose message may hold a password
         raise InputError("That is not a whole URL, or it has a user and password, which cannot be used.") from None
     with response:
         check_size(response.length or 0, response.length or 0)

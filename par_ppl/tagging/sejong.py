@@ -36,7 +36,7 @@ def ending(form: str) -> tuple[str, str]:
 def conjugated(form: str, stem: str, tag: str) -> list[tuple[str, str]]:
     """The ending is what is left of the word, letter by letter, after what it shares with the stem."""
     letters = unicodedata.normalize("NFD", form)
-    shared = takewhile(bool, map(eq, letters, unicodedata.normalize("NFD", stem)))
+    shared = takewhile(bool, map(eq, letters, unicodedata.normalize("NFD", stem), strict=False))
     rest = letters[sum(shared) :]
     rest = re.sub("^(?:[\u1161-\u1175]|(?=\u11bb))", "\u110b\u1165", rest)  # 예뻐 and 갔 have 어 and 었
     rest = unicodedata.normalize("NFC", rest).translate(KEYBOARD_JAMO)
