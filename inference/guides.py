@@ -34,7 +34,7 @@ class Guide:
     """Its parameters, unconstrained."""
 
     @classmethod
-    def of(cls, given: Any, options: Mapping[str, Any], program: Program, laplace: Posterior, data: Data) -> "Guide":
+    def of(cls, given: Any, options: Mapping[str, Any], program: Program, laplace: Posterior, data: Data) -> Guide:
         """`given` is a function `guide(data, **options)`, or an autoguide's class. `data` has no padding.
 
         A class is made to start from the MAP fit, and leaves the simplexes that mix words to Dirichlet factors.

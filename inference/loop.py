@@ -35,7 +35,7 @@ class Run(NamedTuple):
     """How many steps had been taken after each round."""
     losses: list[float]
 
-    def then(self, later: "Run") -> "Run":
+    def then(self, later: Run) -> Run:
         return Run(later.status, self.steps + [self.steps[-1] + n for n in later.steps], self.losses + later.losses)
 
 

@@ -7,4 +7,4 @@ from par_ppl.models.par import par
 from par_ppl.models.ratings_only import ratings_only
 from par_ppl.models.spar import spar
 
-__all__ = ["hft", "lda", "maxent", "par", "ratings_only", "spar"]
+__all__: list[str] = ["hft", "lda", "maxent", "par", "ratings_only", "spar"]

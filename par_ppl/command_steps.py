@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+lazy import jax
+lazy import platformdirs
 
 import par_ppl as pp
 from par_ppl import columns
@@ -19,6 +21,8 @@ from par_ppl.gaps import cannot_tell
 from par_ppl.reading import read_table
 from par_ppl.terminal import say
 from par_ppl.word_lists import read_word_list
+lazy from par_ppl.naming import read_aspect_words
+lazy from par_ppl.posing import BUILT_IN
 
 CACHE_BYTES = 2**28
 
@@ -35,8 +39,6 @@ def to_fit(options: Namespace) -> Job:
     text |= {name: read_word_list(path) for name in ("dictionary", "stop_words") if (path := getattr(options, name))}
     text["built_in_stop_words"] = not options.no_built_in_stop_words
     if options.aspect_words:
-        from par_ppl.naming import read_aspect_words
-
         options.aspect_words = read_aspect_words(options.aspect_words)
         phrases = [entry for words in options.aspect_words.values() for entry in words if " " in entry]
         text["dictionary"] = [*text.get("dictionary", ()), *phrases]
@@ -45,7 +47,7 @@ def to_fit(options: Namespace) -> Job:
     return Job(model, corpus, arguments)
 
 
-def _corpus(options: Namespace, text: dict[str, Any]) -> "pp.Corpus":
+def _corpus(options: Namespace, text: dict[str, Any]) -> pp.Corpus:
     if getattr(options, "batch_size", None) is None:
         return pp.Corpus.from_frame(read(options), **text)
     if text.pop("preset") != "default":
@@ -65,17 +67,17 @@ def _model_and_arguments(options: Namespace) -> tuple[Callable[..., Any], dict[s
     return model, own | {name: value for name, value in given.items() if value is not None}
 
 
-def fitted(job: Job, options: Namespace) -> "pp.Fit":
+def fitted(job: Job, options: Namespace) -> pp.Fit:
     result = recorded(pp.fit(job.model, job.corpus, options.method, **job.arguments), options)
     say(str(result))
     return result
 
 
-def recorded(result: "pp.Fit", options: Namespace) -> "pp.Fit":
+def recorded(result: pp.Fit, options: Namespace) -> pp.Fit:
     return replace(result, commands=[*result.commands, options.invocation])
 
 
-def keep(result: "pp.Fit", destination: str) -> Path:
+def keep(result: pp.Fit, destination: str) -> Path:
     """After Ctrl-C it goes beside any fit that is already there, which may be the better one."""
     path = Path(destination).expanduser()
     if result.status == "interrupted" and path.exists():
@@ -92,14 +94,14 @@ def _named(options: Namespace, roles: tuple[str, ...] = columns.ROLES) -> dict[s
     return {role: getattr(options, f"{role}_column") for role in roles}
 
 
-def load(path: str, model: str | None = None) -> "pp.Fit":
+def load(path: str, model: str | None = None) -> pp.Fit:
     result = pp.load(path, find_model(model) if model else None)
     if not result.converged:
         say(f"par-ppl: warning: this fit had not converged: {result.status} at step {result.steps[-1]}.")
     return result
 
 
-def to_ask(path: str, model: str | None = None) -> "pp.Fit":
+def to_ask(path: str, model: str | None = None) -> pp.Fit:
     """With what changes the meaning of its answers."""
     result = load(path, model)
     for role, caveat in cannot_tell(result).items():
@@ -109,8 +111,6 @@ def to_ask(path: str, model: str | None = None) -> "pp.Fit":
 
 
 def find_model(name: str) -> Callable[..., Any]:
-    from par_ppl.posing import BUILT_IN
-
     if name in BUILT_IN:
         return BUILT_IN[name]
     file, _, function = name.rpartition(":")
@@ -130,9 +130,6 @@ def find_model(name: str) -> Callable[..., Any]:
 
 def cache_compilation() -> None:
     """The command owns its process, and so may change JAX's settings. The library never does."""
-    import jax
-    import platformdirs
-
     if jax.config.jax_compilation_cache_dir is None:
         jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("par-ppl") / "jax"))
         jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)

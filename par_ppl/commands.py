@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+lazy import jax
 
 import par_ppl as pp
 from par_ppl import columns, display
@@ -16,6 +17,10 @@ from par_ppl.contract import TABLES
 from par_ppl.errors import InputError
 from par_ppl.gaps import tell_of_absent_columns, usable_rows
 from par_ppl.terminal import say, visible
+lazy from par_ppl.comparatives import commands as comparative_commands
+lazy from par_ppl.opinions import commands as opinion_commands
+lazy from par_ppl.posing import name_of
+lazy from par_ppl.report import commands as report_commands
 
 
 def demo(options: Namespace) -> None:
@@ -84,15 +89,11 @@ def fit(options: Namespace) -> int:
 
 
 def analyze(options: Namespace) -> int:
-    from par_ppl.report import commands
-
-    return commands.analyze(options)
+    return report_commands.analyze(options)
 
 
 def report(options: Namespace) -> None:
-    from par_ppl.report import commands
-
-    commands.report(options)
+    report_commands.report(options)
 
 
 def _join_processes(options: Namespace) -> None:
@@ -100,7 +101,6 @@ def _join_processes(options: Namespace) -> None:
         return
     if None in given or not 0 <= options.process < options.processes or ":" not in options.coordinator:
         raise InputError("Give --coordinator HOST:PORT, --processes N, and --process, from 0 to N - 1.")
-    import jax
 
     # By default the first process would listen on every network.
     jax.distributed.initialize(*given, coordinator_bind_address=options.coordinator)
@@ -113,9 +113,7 @@ def search(options: Namespace) -> None:
 
 
 def show(options: Namespace) -> None:
-    from par_ppl.opinions import commands
-
-    result, filters = steps.to_ask(options.fit, options.model), commands.filters(options)
+    result, filters = steps.to_ask(options.fit, options.model), opinion_commands.filters(options)
     if options.table == "topics":
         (display.write_csv if options.csv else display.print_topics)(result.topics(options.words))
     elif options.table in TABLES and options.table != "model":
@@ -139,9 +137,7 @@ def show(options: Namespace) -> None:
 
 
 def scorecard(options: Namespace) -> None:
-    from par_ppl.opinions import commands
-
-    commands.scorecard(steps.to_ask(options.fit), options)
+    opinion_commands.scorecard(steps.to_ask(options.fit), options)
 
 
 def versus(options: Namespace) -> None:
@@ -149,9 +145,7 @@ def versus(options: Namespace) -> None:
 
 
 def tag(options: Namespace) -> None:
-    from par_ppl.opinions import commands
-
-    commands.tag(steps.load(options.fit), options)
+    opinion_commands.tag(steps.load(options.fit), options)
 
 
 def export(options: Namespace) -> None:
@@ -203,8 +197,6 @@ def evaluate(options: Namespace) -> None:
 
 
 def compare(options: Namespace) -> None:
-    from par_ppl.posing import name_of
-
     steps.cache_compilation()
     models, fits = list(map(steps.find_model, options.model)), {path: steps.load(path) for path in options.fits}
     for name in {fit.model_name for fit in fits.values() if not fit.built_in}:
@@ -219,11 +211,9 @@ def compare(options: Namespace) -> None:
 
 
 def comparatives(options: Namespace) -> None:
-    from par_ppl.comparatives import commands
-
     if options.action != "find" and not getattr(options, "weights", None):
         steps.cache_compilation()
-    getattr(commands, options.action)(options)
+    getattr(comparative_commands, options.action)(options)
 
 
 def _output(table: pd.DataFrame, options: Namespace) -> None:

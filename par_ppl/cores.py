@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
+lazy import joblib
+
 
 @cache
 def cores() -> int:
     """Within the process's affinity and its container's quota, which `os.cpu_count` ignores."""
-    import joblib
-
     return joblib.cpu_count()
 
 

@@ -17,6 +17,8 @@ from par_ppl.matrices import Vocabulary, tokens_from_counts
 from par_ppl.reader import Reader
 from par_ppl.text import PAUSE, Tokens
 from par_ppl.word_rules import WordRules, uncounted
+lazy from par_ppl.notebook.cards import corpus_card
+lazy from par_ppl.streaming import stream
 
 NO_ID = "(none)"
 PRESETS: dict[str, dict[str, int]] = {
@@ -59,7 +61,7 @@ class Corpus:
         preset: str = "default",
         min_reviews: int | None = None,
         min_words: int | None = None,
-    ) -> "Corpus":
+    ) -> Corpus:
         """Drop stop words, then words in under `min_reviews` reviews, then reviews under `min_words`.
 
         `frame` needs only a text or a rating. With no item column, its reviews are all of one item.
@@ -103,7 +105,7 @@ class Corpus:
     @classmethod
     def from_tokens(
         cls, frame: pd.DataFrame, tokens: Iterable[Iterable[str] | Iterable[Iterable[str]]], *, min_reviews: int = 1
-    ) -> "Corpus":
+    ) -> Corpus:
         """From your own words: for each row of `frame`, a list of strings, which is one sentence, or a list of those.
 
         Every row is kept, and every word that is in `min_reviews` rows. `frame` needs no column: a
@@ -119,7 +121,7 @@ class Corpus:
     @classmethod
     def from_counts(
         cls, frame: pd.DataFrame, counts: Any, vocabulary: Vocabulary = None, *, min_reviews: int = 1
-    ) -> "Corpus":
+    ) -> Corpus:
         """As `from_tokens`, from a matrix with a row for each row of `frame` and a column for each word.
 
         It may be an array, a scipy sparse matrix, or a DataFrame whose columns are the words. `vocabulary` lists
@@ -128,7 +130,7 @@ class Corpus:
         return cls._given(frame, tokens_from_counts(counts, vocabulary, frame.index), min_reviews, ordered=False)
 
     @classmethod
-    def _given(cls, frame: pd.DataFrame, tokens: Tokens, min_reviews: int, ordered: bool) -> "Corpus":
+    def _given(cls, frame: pd.DataFrame, tokens: Tokens, min_reviews: int, ordered: bool) -> Corpus:
         if not len(frame):
             raise InputError("The frame has no rows. Give one for each review.")
         absent = {"user": NO_ID, "item": NO_ID, "rating": np.nan, "text": ""}
@@ -138,13 +140,11 @@ class Corpus:
         return cls(reviews, tokens.known_to(vocabulary), None, counted(rare), ordered=ordered)
 
     @staticmethod
-    def stream(source: str | os.PathLike[str], **options: Any) -> "Corpus":
+    def stream(source: str | os.PathLike[str], **options: Any) -> Corpus:
         """From a file that is too large for memory, to be fitted by minibatch SVI. Its words are kept on disk.
 
         It takes `batch_size`, in reviews; `read_reviews`'s options; and `from_frame`'s but `preset` and `min_words`.
         """
-        from par_ppl.streaming import stream
-
         return stream(source, **options)
 
     @property
@@ -190,8 +190,6 @@ class Corpus:
         return "\n".join([sizes, *(f"  {count:,} {note}" for note, count in self.notes.items())])
 
     def _repr_html_(self) -> str:
-        from par_ppl.notebook.cards import corpus_card
-
         return corpus_card(self)
 
 

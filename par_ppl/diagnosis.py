@@ -15,6 +15,7 @@ from par_ppl.checks.topics import check_topics, describe_topics
 from par_ppl.fitting import recipe_of
 from par_ppl.results import Fit
 from par_ppl.settings import Settings, check_whole
+lazy from par_ppl.notebook.cards import diagnosis_card
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,8 +45,6 @@ class Diagnosis:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        from par_ppl.notebook.cards import diagnosis_card
-
         return diagnosis_card(self)
 
 

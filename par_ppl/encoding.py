@@ -39,7 +39,7 @@ class Covariate:
     sd: float = 1.0
 
     @classmethod
-    def learn(cls, reviews: pd.DataFrame, column: str, kind: Kind) -> "Covariate":
+    def learn(cls, reviews: pd.DataFrame, column: str, kind: Kind) -> Covariate:
         cells = _cells(reviews, column)
         if kind == "category":
             labels = sorted(columns.as_labels(cells).fillna(MISSING).unique())
@@ -92,13 +92,13 @@ class Rows:
     def __len__(self) -> int:
         return len(self.user)
 
-    def __getitem__(self, chosen: np.ndarray) -> "Rows":
+    def __getitem__(self, chosen: np.ndarray) -> Rows:
         """Those under a mask."""
         covariates = {key: values[chosen] for key, values in self.covariates.items()}
         words = self.counts[chosen], self.sentences and self.sentences.of_texts(chosen)
         return Rows(self.user[chosen], self.item[chosen], self.rating[chosen], covariates, *words)
 
-    def then(self, later: "Rows") -> "Rows":
+    def then(self, later: Rows) -> Rows:
         user, item, rating = (np.append(getattr(self, x), getattr(later, x)) for x in ("user", "item", "rating"))
         covariates = {key: np.append(values, later.covariates[key]) for key, values in self.covariates.items()}
         sentences = Tokens.joined([self.sentences, later.sentences]) if self.sentences and later.sentences else None
@@ -133,7 +133,7 @@ class Encoding:
     """Of the first topics along a dimension, or of all."""
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "Encoding":
+    def of(cls, corpus: Corpus) -> Encoding:
         ratings = corpus.reviews["rating"].dropna()
         labels = labels_of_rows(corpus.reviews) | {"word": corpus.vocabulary}
         levels = np.unique(ratings)
@@ -160,7 +160,7 @@ class Encoding:
         sentences = (tokens or Tokens.of([[]] * len(reviews))) if self.by_sentence else None
         return Rows(user, item, reviews["rating"].to_numpy(float), covariates, counts, sentences)
 
-    def subset(self, rows: Rows, chosen: np.ndarray) -> tuple["Encoding", Rows]:
+    def subset(self, rows: Rows, chosen: np.ndarray) -> tuple[Encoding, Rows]:
         """The rows under a mask, with their own ids and ratings' moments, and the same words and covariates."""
         part, labels = rows[chosen], self.labels | {"review": self.labels["review"][chosen]}
         codes = {}
@@ -198,10 +198,10 @@ class Encoding:
         cells |= {covariate.column: covariate.labels[0] for covariate in self.covariates if covariate.kind == "labels"}
         return pd.DataFrame(cells, range(count))
 
-    def with_prior(self, name: str, prior: np.ndarray) -> "Encoding":
+    def with_prior(self, name: str, prior: np.ndarray) -> Encoding:
         return replace(self, word_priors=self.word_priors | {name: prior.astype(np.float32)})
 
-    def with_covariate(self, reviews: pd.DataFrame, column: str, kind: Kind) -> "Encoding":
+    def with_covariate(self, reviews: pd.DataFrame, column: str, kind: Kind) -> Encoding:
         return replace(self, covariates=(*self.covariates, Covariate.learn(reviews, column, kind)))
 
 

@@ -1,16 +1,14 @@
 """Tables that lack a column or some cells: which rows can be modelled, and what a fit of them cannot tell."""
 
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from par_ppl import columns, ratings
 from par_ppl.errors import InputError, UnusedWarning, quoted
-
-if TYPE_CHECKING:
-    from par_ppl.results import Fit
+lazy from par_ppl.results import Fit
 
 ANONYMOUS, ONLY_ITEM = "(anonymous ", "(all)"
 NO_TEXT = "reviews with no text at all"
@@ -95,7 +93,7 @@ def _are_totals(reviews: pd.DataFrame) -> np.ndarray:
     return total
 
 
-def with_item_of(fit: "Fit", reviews: pd.DataFrame) -> pd.DataFrame:
+def with_item_of(fit: Fit, reviews: pd.DataFrame) -> pd.DataFrame:
     """New reviews need no item column if the fit has but one item."""
     items = fit.encoding.labels["item"]
     if "item" not in reviews and len(items) > 1:
@@ -103,7 +101,7 @@ def with_item_of(fit: "Fit", reviews: pd.DataFrame) -> pd.DataFrame:
     return reviews if "item" in reviews else reviews.assign(item=items[0])
 
 
-def cannot_tell(fit: "Fit") -> dict[str, str]:
+def cannot_tell(fit: Fit) -> dict[str, str]:
     """In plain words, under the role that the reviews lacked."""
     encoding, found, scoring = fit.encoding, {}, fit.scoring() if fit.opinions else None
     unit = "rating points" if scoring and scoring.in_points else "sentiment, which runs from -1 to 1"

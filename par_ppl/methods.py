@@ -24,6 +24,9 @@ from par_ppl.sites import base_of
 from par_ppl.start import run_at_centre
 from par_ppl.tables import Table
 from par_ppl.tabulation import tabulate, tabulate_draws
+lazy from par_ppl.alignment import align_chains
+lazy from par_ppl.inference import gibbs, nuts, svi
+lazy from par_ppl.inference.guides import Guide
 
 MAX_SVI_STEPS = 10_000
 
@@ -66,9 +69,6 @@ def by_map(problem: Problem, settings: Settings) -> Outcome:
 
 
 def by_svi(problem: Problem, settings: Settings) -> Outcome:
-    from par_ppl.inference import svi
-    from par_ppl.inference.guides import Guide
-
     program, data, guide = problem.program, problem.padded, None
     if problem.stream:
         posterior, run = fit_in_batches(problem, problem.stream, settings)
@@ -91,9 +91,6 @@ def by_svi(problem: Problem, settings: Settings) -> Outcome:
 
 def by_nuts(problem: Problem, settings: Settings) -> Outcome:
     """With every site sampled, each chain starts from a MAP fit of its own, so that R-hat can see a second mode."""
-    from par_ppl.alignment import align_chains
-    from par_ppl.inference import nuts
-
     program, block = problem.program, _block(problem.program, settings.sites)
     starts, whole = [], len(block) == len(program.latent)
     for number in range(settings.chains if whole else 1):
@@ -133,8 +130,6 @@ def _block(program: Program, sites: Any) -> list[str]:
 
 
 def by_gibbs_em(problem: Problem, settings: Settings) -> Outcome:
-    from par_ppl.inference import gibbs
-
     program, data, fixed = problem.program, problem.exact, settings.fixed or {}
     if problem.built_in not in gibbs.CHAINS:
         raise InputError(

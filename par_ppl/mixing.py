@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+lazy from arviz_stats.base import array_stats
 
 from par_ppl.posterior import Draws, Posterior
 
@@ -19,8 +20,6 @@ class Mixing(NamedTuple):
 
 def mixing(posterior: Posterior) -> dict[str, Mixing]:
     """For each sampled site that moves, the rank-normalised split R-hat and the bulk ESS of its worst cells."""
-    from arviz_stats.base import array_stats
-
     found = {}
     for name, factor in posterior.items():
         if not isinstance(factor, Draws) or (length := factor.free.shape[-1]) < FEWEST_DRAWS:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import numpy as np
 import pandas as pd
+lazy import xarray as xr
 
 from par_ppl import replicates
 from par_ppl.contract import RATING
@@ -18,12 +19,11 @@ from par_ppl.fitting import name_of, pose
 from par_ppl.problem import Problem
 from par_ppl.program import Model, Program
 from par_ppl.settings import Settings, check_whole
+lazy from par_ppl.diagram import plate_diagram
+lazy from par_ppl.export import prior_to_arviz
 
-if TYPE_CHECKING:
-    import xarray as xr
 
-
-def outline(model: Model, corpus: Corpus, **options: Any) -> "Outline":
+def outline(model: Model, corpus: Corpus, **options: Any) -> Outline:
     """What `model(data, **options)` says of this corpus. Print it."""
     return Outline(name_of(model), pose(model, corpus, options, Settings()))
 
@@ -58,14 +58,10 @@ class Outline:
 
     def diagram(self) -> Any:
         """The plate diagram, as a pygraphviz graph. A notebook shows it, and `.draw("model.svg")` saves it."""
-        from par_ppl.diagram import plate_diagram
-
         return plate_diagram(self.sites)
 
-    def prior_predictive(self, draws: int = 200, *, sites: str | Iterable[str] = (), seed: int = 0) -> "xr.DataTree":
+    def prior_predictive(self, draws: int = 200, *, sites: str | Iterable[str] = (), seed: int = 0) -> xr.DataTree:
         """For arviz: the groups `prior`, `prior_predictive` and `observed_data` of `Fit.to_arviz`."""
-        from par_ppl.export import prior_to_arviz
-
         return prior_to_arviz(self.problem, self.sites["shape"].to_dict(), sites, draws, seed)
 
     def simulate(self, seed: int = 0) -> pd.DataFrame:

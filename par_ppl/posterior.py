@@ -39,7 +39,7 @@ class Draws(NamedTuple):
     """Its last two axes are the chain and the draw."""
 
     @classmethod
-    def of(cls, free: np.ndarray, link: str) -> "Draws":
+    def of(cls, free: np.ndarray, link: str) -> Draws:
         """From free numbers whose first two axes are the chain and the draw."""
         mean = np.log(np.exp(free).mean((0, 1)) + 1e-37) if link == "softmax" else free.mean((0, 1), np.float64)
         return cls(np.asarray(mean, np.float32), np.moveaxis(free, (0, 1), (-2, -1)))

@@ -52,7 +52,7 @@ class Problem:
     def stepped(self) -> bool:
         return self.encoding.is_stepped(self.rows.rating[self.rows.rated])
 
-    def split(self, held_out: np.ndarray) -> tuple["Problem", Encoding, Rows]:
+    def split(self, held_out: np.ndarray) -> tuple[Problem, Encoding, Rows]:
         """The problem without the rows under a mask, padded to share this one's compiled code; and those rows."""
         encoding, rows = self.encoding.subset(self.rows, ~held_out)
         theirs, others = self.encoding.subset(self.rows, held_out)

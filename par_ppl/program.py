@@ -110,7 +110,7 @@ class Program:
         derived = (name for name, site in self.sites.items() if site.role == "deterministic")
         return [name for name in self.latent if name in wanted] + [n for n in derived if self.parents[n] & wanted]
 
-    def holding(self, names: Iterable[str]) -> "Program":
+    def holding(self, names: Iterable[str]) -> Program:
         """The same program with some latent sites taken out, to be given in `Data.held`."""
         held = frozenset(names)
         sites = {name: site for name, site in self.sites.items() if name not in held}

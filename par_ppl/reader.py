@@ -32,7 +32,7 @@ class Reader:
     @classmethod
     def learn(
         cls, texts: pd.Series, language: str | None, tagger: str | None, dictionary: list[str]
-    ) -> tuple["Reader", Tokens]:
+    ) -> tuple[Reader, Tokens]:
         """A reader for these texts, and their words."""
         tagger = choose_tagger(_sample(texts), tagger, language)
         language = TAGGERS[tagger]

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import xarray as xr
 
 from par_ppl import contract, naming, storage
 from par_ppl.corpus import describe_sizes
@@ -18,12 +19,15 @@ from par_ppl.opinions.record import Opinions
 from par_ppl.posterior import Posterior
 from par_ppl.settings import METHODS
 from par_ppl.tables import Table
-
-if TYPE_CHECKING:
-    import xarray as xr
-
-    from par_ppl.diagnosis import Diagnosis
-    from par_ppl.outlining import Outline
+lazy from par_ppl.diagnosis import Diagnosis, diagnose
+lazy from par_ppl.evaluation import evaluate
+lazy from par_ppl.export import to_arviz
+lazy from par_ppl.fitting import problem_of
+lazy from par_ppl.growing import fold_in
+lazy from par_ppl.local import refit_reviews
+lazy from par_ppl.outlining import Outline
+lazy from par_ppl.prediction import predict
+lazy from par_ppl.report.page import Request, write_report
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -104,8 +108,6 @@ class Fit(Answers, Views):
             raise InputError(f"The fit has no site {site!r}. It has: {', '.join(self.tables)}.")
         table = self.tables[site]
         if reviews is not None:
-            from par_ppl.local import refit_reviews
-
             if table.dims[:1] != ("review",):
                 raise InputError(f"Site {site!r} is not in the review plate, so it cannot be fitted for new reviews.")
             return refit_reviews(self, reviews).table(site)
@@ -182,26 +184,22 @@ class Fit(Answers, Views):
         known_item`. An id that the fit has not seen is predicted from the prior. `user=` and `item=`
         name columns. The model's covariates must be there too; text and ratings are not read.
         """
-        from par_ppl.prediction import predict
-
         return predict(self, pairs, columns)
 
-    def fold_in(self, reviews: pd.DataFrame, **columns: str | None) -> "Fit":
+    def fold_in(self, reviews: pd.DataFrame, **columns: str | None) -> Fit:
         """A fit that has these reviews too. Their new users and items are fitted, and the rest is held."""
-        from par_ppl.growing import fold_in
-
         return fold_in(self, reviews, columns)
 
-    def rename(self, names: Mapping[str, str]) -> "Fit":
+    def rename(self, names: Mapping[str, str]) -> Fit:
         """A fit whose topics have new names, given by their old ones."""
         encoding, changes = naming.renamed(self.encoding, names)
         return replace(self, encoding=encoding, hidden=[changes[name] for name in self.hidden])
 
-    def hide(self, *topics: str) -> "Fit":
+    def hide(self, *topics: str) -> Fit:
         """A fit whose tables leave these topics out too. `table` still has them."""
         return replace(self, hidden=sorted({*self.hidden, *self._named(topics)}))
 
-    def unhide(self, *topics: str) -> "Fit":
+    def unhide(self, *topics: str) -> Fit:
         return replace(self, hidden=sorted(set(self.hidden) - self._named(topics)))
 
     def evaluate(
@@ -212,17 +210,13 @@ class Fit(Answers, Views):
         With `by_review`, each one's `rating, prediction, low, high, lpd, pit`, and the number and the
         `log_probability` of the `words` that were scored. `seed` picks those words.
         """
-        from par_ppl.evaluation import evaluate
-
         return evaluate(self, reviews, by_review, seed, columns)
 
-    def diagnose(self, *, restarts: int = 2, progress: bool = True) -> "Diagnosis":
+    def diagnose(self, *, restarts: int = 2, progress: bool = True) -> Diagnosis:
         """Whether to believe the fit, and what to do next.
 
         Each restart is a MAP fit from another seed. Two more test the number of topics, unless `restarts` is 0.
         """
-        from par_ppl.diagnosis import diagnose
-
         return diagnose(self, restarts, progress)
 
     def report(
@@ -244,13 +238,11 @@ class Fit(Answers, Views):
             group_by: A column that the fit kept, whose groups are then the items.
             restarts: As for `diagnose`; by default 2, and none for a large corpus.
         """
-        from par_ppl.report.page import Request, write_report
-
         write_report(self, path, Request(language, title, item, group_by, restarts, progress))
 
     def to_arviz(
         self, sites: str | Iterable[str] = (), *, draws: int | None = None, restarts: int = 0, seed: int = 0
-    ) -> "xr.DataTree":
+    ) -> xr.DataTree:
         """Draws from the posterior and the prior, with the corpus that each predicts and its log-likelihood.
 
         Args:
@@ -258,15 +250,10 @@ class Fit(Answers, Views):
             draws: For each chain. By default up to 1,000, and fewer for a large corpus.
             restarts: How many more fits to make from other seeds, and add as chains.
         """
-        from par_ppl.export import to_arviz
-
         return to_arviz(self, sites, draws, restarts, seed)
 
-    def outline(self) -> "Outline":
+    def outline(self) -> Outline:
         """The model's sites, shapes and priors, as `pp.outline` gives them."""
-        from par_ppl.fitting import problem_of
-        from par_ppl.outlining import Outline
-
         return Outline(self.model_name, problem_of(self))
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -48,7 +48,7 @@ class Settings:
     progress: bool = True
 
     @classmethod
-    def checked(cls, method: str, **given: Any) -> "Settings":
+    def checked(cls, method: str, **given: Any) -> Settings:
         """None stands for the default."""
         if method not in METHODS:
             raise InputError(f"Unknown method {method!r}. Choose from: {', '.join(METHODS)}.")

@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+lazy from jax.experimental.multihost_utils import process_allgather
 
 from par_ppl.data import Data, padded_size
 from par_ppl.kernel.bag import AXIS, Bag
@@ -59,6 +60,4 @@ def of_each_process(number: int) -> list[int]:
     """They must all call it."""
     if jax.process_count() == 1:
         return [number]
-    from jax.experimental.multihost_utils import process_allgather
-
     return process_allgather(np.uint32(number)).tolist()

@@ -13,7 +13,7 @@ from par_ppl import data as data_module
 from par_ppl.data import Data
 from par_ppl.encoding import Encoding
 from par_ppl.matching import match_factors
-from par_ppl.models import par
+from par_ppl.models.par import par
 from par_ppl.results import Fit
 
 PLANTED = {

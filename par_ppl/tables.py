@@ -27,17 +27,17 @@ class Table:
     link: str
 
     @classmethod
-    def from_sd(cls, dims: tuple[str, ...], value: np.ndarray, sd: np.ndarray) -> "Table":
+    def from_sd(cls, dims: tuple[str, ...], value: np.ndarray, sd: np.ndarray) -> Table:
         """Shares that sum to 1 get an interval that stays between 0 and 1."""
         if value.ndim and (value >= 0).all() and np.allclose(value.sum(-1), 1, atol=1e-3):
             return cls(dims, value, sd / np.maximum(value * (1 - value), 1e-30), "logit")
         return cls(dims, value, sd, "identity")
 
-    def __getitem__(self, index: Any) -> "Table":
+    def __getitem__(self, index: Any) -> Table:
         spread = self.spread if self.link == "bounds" else np.broadcast_to(self.spread, self.value.shape)
         return replace(self, value=self.value[index], spread=spread[index])
 
-    def trimmed(self, sizes: dict[str, int]) -> "Table":
+    def trimmed(self, sizes: dict[str, int]) -> Table:
         """Without the padding along the dimensions in `sizes`."""
         index = tuple(slice(sizes.get(dim)) for dim in self.dims)
         value = self.value[index]
@@ -59,6 +59,7 @@ class Table:
 
 def _beta_ends(a: np.ndarray, b: np.ndarray) -> list[np.ndarray]:
     """A quantile takes microseconds, so those of a large table are read off a grid, to about three digits."""
+    # Not lazy imports, which would happen on several threads at once.
     from scipy.ndimage import map_coordinates
     from scipy.special import betaincinv, expit, logit
 

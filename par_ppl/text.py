@@ -32,7 +32,7 @@ class Tokens:
     sentence_offsets: Int[np.ndarray, " sentence+1"]
 
     @classmethod
-    def of(cls, texts: Iterable[Iterable[Iterable[str]]]) -> "Tokens":
+    def of(cls, texts: Iterable[Iterable[Iterable[str]]]) -> Tokens:
         """From the words of each sentence of each text. The vocabulary is in the order of first use."""
         codes: dict[str, int] = defaultdict(count().__next__)
         words, text_offsets, sentence_offsets = array("i"), array("i", [0]), array("i", [0])
@@ -59,14 +59,14 @@ class Tokens:
     def texts_of_sentences(self) -> Int[np.ndarray, " sentence"]:
         return np.searchsorted(self.text_offsets, self.sentence_offsets[:-1], "right").astype(np.int32) - 1
 
-    def where(self, kept: np.ndarray) -> "Tokens":
+    def where(self, kept: np.ndarray) -> Tokens:
         """Only the tokens where `kept` is true."""
         sizes = np.add.reduceat(kept, self.sentence_offsets[:-1], dtype=np.int32)
         before = np.cumsum(np.append(0, sizes), dtype=np.int32)
         texts = before[np.searchsorted(self.sentence_offsets, self.text_offsets)]
         return Tokens(self.vocabulary, self.words[kept], texts, before[np.append(sizes > 0, True)])
 
-    def keep(self, kept: np.ndarray) -> "Tokens":
+    def keep(self, kept: np.ndarray) -> Tokens:
         """As `where`, with only the vocabulary that is still used, sorted."""
         left = self.where(kept)
         return left.known_to(self.vocabulary[left.frequency() > 0].sort_values())
@@ -74,10 +74,10 @@ class Tokens:
     def frequency(self) -> Int[np.ndarray, " word"]:
         return np.sum(self.by_block(lambda part: np.bincount(part.words, minlength=len(self.vocabulary))), 0)
 
-    def without_pauses(self) -> "Tokens":
+    def without_pauses(self) -> Tokens:
         return self.known_to(self.vocabulary[self.vocabulary != PAUSE])
 
-    def known_to(self, vocabulary: pd.Index) -> "Tokens":
+    def known_to(self, vocabulary: pd.Index) -> Tokens:
         """Only the words of another vocabulary, with its codes."""
         codes = self._codes_in(vocabulary)
 
@@ -86,7 +86,7 @@ class Tokens:
 
         return Tokens.joined(self.by_block(recoded))
 
-    def by_block[T](self, function: Callable[["Tokens"], T], millions: int = 1) -> list[T]:
+    def by_block[T](self, function: Callable[[Tokens], T], millions: int = 1) -> list[T]:
         """On threads, so many million words at a time, so that temporary arrays stay small."""
         cuts = np.searchsorted(self.text_offsets, np.arange(0, len(self.words), millions * BLOCK_WORDS)[1:])
 
@@ -101,11 +101,11 @@ class Tokens:
     def _codes_in(self, vocabulary: pd.Index) -> np.ndarray:
         return vocabulary.get_indexer(self.vocabulary).astype(np.int32)
 
-    def of_texts(self, chosen: np.ndarray) -> "Tokens":
+    def of_texts(self, chosen: np.ndarray) -> Tokens:
         """The texts under a mask."""
         return self.take(np.flatnonzero(chosen))
 
-    def take(self, texts: np.ndarray) -> "Tokens":
+    def take(self, texts: np.ndarray) -> Tokens:
         """The texts at these rising places."""
         starts, lengths = self.text_offsets[texts], self.text_offsets[texts + 1] - self.text_offsets[texts]
         first, last = (np.searchsorted(self.sentence_offsets, x) for x in (starts, starts + lengths))
@@ -124,7 +124,7 @@ class Tokens:
         return np.sum(self.by_block(lambda part: np.diff(part._by_word().indptr)), 0)
 
     @staticmethod
-    def joined(parts: Sequence["Tokens"]) -> "Tokens":
+    def joined(parts: Sequence[Tokens]) -> Tokens:
         """The texts of them all, which have one vocabulary."""
         starts = np.cumsum([0, *(len(part.words) for part in parts)])
         if starts[-1] > MOST_WORDS:
@@ -138,7 +138,7 @@ class Tokens:
         )
         return Tokens(parts[0].vocabulary, np.concatenate([part.words for part in parts]), *offsets)
 
-    def by_sentence(self) -> "Tokens":
+    def by_sentence(self) -> Tokens:
         """With each sentence as a text."""
         return replace(self, text_offsets=self.sentence_offsets)
 

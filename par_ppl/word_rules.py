@@ -31,7 +31,7 @@ class WordRules(NamedTuple):
         stop_words: Iterable[str] | None = None,
         built_in_stop_words: bool = True,
         min_reviews: int | None = None,
-    ) -> "WordRules":
+    ) -> WordRules:
         lists = tidy_entries("dictionary", dictionary), tidy_entries("stop_words", stop_words)
         return cls(language, tagger, *lists, built_in_stop_words, min_reviews)
 

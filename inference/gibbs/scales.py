@@ -28,7 +28,7 @@ class Scale:
     determined: float = 0.0
 
     @classmethod
-    def of(cls, name: str, priors: Mapping[str, Any], fixed: Mapping[str, float]) -> "Scale":
+    def of(cls, name: str, priors: Mapping[str, Any], fixed: Mapping[str, float]) -> Scale:
         if name in fixed or name not in priors:
             return cls(float(fixed.get(name, PAPERS_SCALE)))
         prior = priors[name]

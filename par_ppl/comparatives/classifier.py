@@ -29,7 +29,7 @@ class Example(NamedTuple):
     matches: list[Match]
 
     @classmethod
-    def of(cls, morphemes: Sequence[Morpheme], lexicon: Lexicon) -> "Example":
+    def of(cls, morphemes: Sequence[Morpheme], lexicon: Lexicon) -> Example:
         morphemes = features.without_final_marks(morphemes)
         return cls(features.Context(morphemes), lexicon.matches(morphemes))
 

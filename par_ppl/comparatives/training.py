@@ -68,7 +68,7 @@ class Study:
         seed: int = 0,
         device: str | None = None,
         progress: bool = True,
-    ) -> "Study":
+    ) -> Study:
         if preset not in PRESETS or (radius is not None and preset != "paper"):
             raise InputError(f"preset must be one of {', '.join(PRESETS)}, and only paper takes a radius.")
         radius = RADIUS if radius is None and preset == "paper" else radius

@@ -41,7 +41,7 @@ class Weights:
         """Of the first of two classes."""
         return self.base + fsum(map(self.differences.get, features, repeat(0.0)))
 
-    def plus(self, other: "Weights") -> "Weights":
+    def plus(self, other: Weights) -> Weights:
         classes = list(dict.fromkeys(self.classes + other.classes))
         features = list(dict.fromkeys(self.features + other.features))
         matrix, bias = np.zeros((len(features), len(classes)), np.float32), np.zeros(len(classes))
@@ -51,6 +51,6 @@ class Weights:
             bias[columns] += each.bias
         return Weights(classes, features, matrix, bias, self.scales)
 
-    def only(self, kept: np.ndarray) -> "Weights":
+    def only(self, kept: np.ndarray) -> Weights:
         """The features under a mask, to three digits."""
         return replace(self, features=list(compress(self.features, kept)), matrix=self.matrix[kept].astype(np.float16))

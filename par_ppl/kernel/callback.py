@@ -12,6 +12,7 @@ from jaxtyping import Array, Float
 from par_ppl.cores import cores
 from par_ppl.kernel import ffi
 from par_ppl.kernel.bag import Arrays, Bag, aligned
+lazy from par_ppl.kernel.sweep import sweep, sweep_sentences  # numba is slow to import, and a GPU needs none
 
 TARGET = "par_ppl_sweep"
 ENTRIES_A_THREAD = 50_000  # fewer are done sooner than a thread wakes
@@ -28,8 +29,6 @@ def count_threads(entries: int, input_bytes: int, table_bytes: int) -> int:
 
 
 def _on_host(inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-    from par_ppl.kernel.sweep import sweep, sweep_sentences  # numba is slow to import, and a GPU needs none
-
     ends, (kernel, count) = inputs[0], (sweep, 1) if len(outputs) == 3 else (sweep_sentences, 2)
     tables, d_tables = inputs[-count:], outputs[-count:]
     threads = count_threads(int(ends[-1]), *(sum(x.nbytes for x in arrays) for arrays in (inputs, tables)))

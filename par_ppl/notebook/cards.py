@@ -1,18 +1,15 @@
 """What a notebook shows for a corpus, a fit and a diagnosis."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 
 from par_ppl.gaps import cannot_tell
 from par_ppl.terminal import visible
-
-if TYPE_CHECKING:
-    from par_ppl.corpus import Corpus
-    from par_ppl.diagnosis import Diagnosis
-    from par_ppl.results import Fit
+lazy from par_ppl.corpus import Corpus
+lazy from par_ppl.diagnosis import Diagnosis
+lazy from par_ppl.results import Fit
 
 MOST_ROWS = 40
 SHOWN_WORDS = 10
@@ -23,7 +20,7 @@ _templates = Environment(
 )
 
 
-def corpus_card(corpus: "Corpus") -> str:
+def corpus_card(corpus: Corpus) -> str:
     ratings = corpus.reviews["rating"].dropna()
     commonest = pd.Series(corpus.frequency, corpus.vocabulary).nlargest(SHOWN_WORDS).index
     rows = [
@@ -35,7 +32,7 @@ def corpus_card(corpus: "Corpus") -> str:
     return _card(repr(corpus).splitlines()[0], rows)
 
 
-def fit_card(fit: "Fit") -> str:
+def fit_card(fit: Fit) -> str:
     topics = fit.topics(SHOWN_WORDS).groupby(["topic", "kind"], sort=False)["word"] if fit.topic_sites else ()
     rows = [(name, kind, ", ".join(words)) for (name, kind), words in topics]
     rows += [(name, "hidden", "") for name in fit.hidden]
@@ -43,7 +40,7 @@ def fit_card(fit: "Fit") -> str:
     return _card(repr(fit), rows, ["topic", "kind", "likeliest words"], [*warnings, *cannot_tell(fit).values()])
 
 
-def diagnosis_card(diagnosis: "Diagnosis") -> str:
+def diagnosis_card(diagnosis: Diagnosis) -> str:
     checks = diagnosis.checks[["verdict", "finding", "advice"]].replace({"verdict": {"problem": "PROBLEM"}})
     return _card(repr(diagnosis).splitlines()[0], checks.itertuples(), ["check", "verdict", "finding", "next"])
 

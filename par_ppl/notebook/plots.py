@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 from pylopdf_fonts_ko import sans_path
+lazy from matplotlib import pyplot  # which chooses a backend
 
 from par_ppl.errors import InputError
 from par_ppl.naming import find_name
@@ -19,9 +20,7 @@ from par_ppl.notebook.views import unit_of_scores
 from par_ppl.opinions.scorecards import TOO_FEW
 from par_ppl.opinions.scoring import PERIODS
 from par_ppl.terminal import visible, width
-
-if TYPE_CHECKING:
-    from par_ppl.results import Fit
+lazy from par_ppl.results import Fit
 
 # Matplotlib takes each letter from the first family that has it, but only of the fonts that it knows.
 font_manager.fontManager.addfont(sans_path())
@@ -32,7 +31,7 @@ ROW_HEIGHT, LETTER_WIDTH = 0.3, 0.075  # inches
 MOST_TOPICS, MOST_LINES, MOST_TICKS = 100, 6, 8
 
 
-def all_topics(fit: "Fit", words: int, ax: Axes | None) -> Axes:
+def all_topics(fit: Fit, words: int, ax: Axes | None) -> Axes:
     """A grid, whose cells are shaded by probability and coloured by kind."""
     table = fit.topics(words)
     (row, names), (colour, kinds) = table["topic"].factorize(), table["kind"].factorize()
@@ -57,7 +56,7 @@ def all_topics(fit: "Fit", words: int, ax: Axes | None) -> Axes:
     return ax
 
 
-def one_topic(fit: "Fit", topic: str, words: int, ax: Axes | None) -> Axes:
+def one_topic(fit: Fit, topic: str, words: int, ax: Axes | None) -> Axes:
     table = fit.topics(words)
     name = find_name(topic, table["topic"].unique().tolist(), "topic")
     table = table[table["topic"] == name]
@@ -68,7 +67,7 @@ def one_topic(fit: "Fit", topic: str, words: int, ax: Axes | None) -> Axes:
     return _titled(ax, name)
 
 
-def scorecard(fit: "Fit", item: object, against: int | Iterable[object], group_by: str | None, ax: Axes | None) -> Axes:
+def scorecard(fit: Fit, item: object, against: int | Iterable[object], group_by: str | None, ax: Axes | None) -> Axes:
     if fit.opinions or group_by or not isinstance(against, int):
         card, name = fit.scorecard(item, against, group_by=group_by), _name(fit, item, group_by)
     else:
@@ -96,7 +95,7 @@ def scorecard(fit: "Fit", item: object, against: int | Iterable[object], group_b
     return _titled(ax, name)
 
 
-def trend(fit: "Fit", item: object, aspect: str | None, period: str, group_by: str | None, ax: Axes | None) -> Axes:
+def trend(fit: Fit, item: object, aspect: str | None, period: str, group_by: str | None, ax: Axes | None) -> Axes:
     table = fit.trend(item, aspect, period, group_by=group_by)
     if table.empty:
         raise InputError("There is no trend to plot: none of those reviews has a date.")
@@ -117,7 +116,7 @@ def trend(fit: "Fit", item: object, aspect: str | None, period: str, group_by: s
     return _titled(ax, "all reviews" if item is None else _name(fit, item, group_by))
 
 
-def loss(fit: "Fit", ax: Axes | None) -> Axes:
+def loss(fit: Fit, ax: Axes | None) -> Axes:
     ax = _axes(ax, 6, 8)
     ax.plot(fit.steps, fit.losses, marker="." if len(fit.steps) < 50 else "")
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
@@ -128,7 +127,6 @@ def loss(fit: "Fit", ax: Axes | None) -> Axes:
 def _axes(ax: Axes | None, inches: float, rows: int) -> Axes:
     if ax is not None:
         return ax
-    from matplotlib import pyplot  # which chooses a backend
 
     return pyplot.subplots(figsize=(inches, 1.4 + ROW_HEIGHT * rows), layout="constrained")[1]
 
@@ -143,7 +141,7 @@ def _labels(texts: Iterable[str], longest: int = LONGEST_LABEL) -> list[str]:
     return [text if len(text) <= longest else f"{text[: longest - 1]}…" for text in plain]
 
 
-def _name(fit: "Fit", item: object, group_by: str | None) -> str:
+def _name(fit: Fit, item: object, group_by: str | None) -> str:
     scoring = fit.scoring(group_by)
     return scoring.units.names[scoring.units.find(item)]
 

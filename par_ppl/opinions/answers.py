@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import pandas as pd
 
 from par_ppl.errors import InputError
 from par_ppl.opinions import evidence, scorecards
 from par_ppl.opinions.scoring import Scoring
-
-if TYPE_CHECKING:
-    from par_ppl.results import Fit
+lazy from par_ppl.results import Fit
 
 COMPETITORS = 10
 

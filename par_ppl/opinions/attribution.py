@@ -26,7 +26,7 @@ class Attribution:
         members = np.equal.outer(self.aspects, np.arange(self.aspects.max() + 1)).astype(np.float32)
         return softmax(counts @ self.log_words + self.log_prior, 1) @ members
 
-    def among(self, chosen: list[int], fitted: csr_array) -> "Attribution":
+    def among(self, chosen: list[int], fitted: csr_array) -> Attribution:
         """As if there were no other aspects: these share out the `fitted` sentences, and learn their words.
 
         Otherwise a sentence on desserts, an aspect of its own, would go to food or staff by chance.

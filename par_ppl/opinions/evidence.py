@@ -15,6 +15,7 @@ from par_ppl.opinions.scoring import PERIODS, Scoring
 from par_ppl.opinions.terms import terms_of
 from par_ppl.reader import Reader
 from par_ppl.text import Tokens
+lazy from par_ppl.comparatives import find
 
 BLOCK = 4096  # texts
 UNSAID = "(unsaid)"
@@ -91,8 +92,6 @@ def comparisons(scoring: Scoring, item: object) -> pd.DataFrame:
 
 def comparisons_in(scoring: Scoring, texts: pd.Series) -> pd.DataFrame:
     """`texts` are indexed by their places in the fit, and so is the result."""
-    from par_ppl.comparatives import find
-
     found = find(texts).query("comparative").reset_index(drop=True)
     tags = pd.concat(tag_in_blocks(scoring, found["sentence"], None, split=False), ignore_index=True)
     sides = {"better": found["subject"].replace("", UNSAID), "worse": found["object"].replace("", UNSAID)}

@@ -57,7 +57,7 @@ class Units(NamedTuple):
     noun: str
 
     @classmethod
-    def of(cls, item: Int[np.ndarray, " review"], ids: pd.Index, kept: pd.DataFrame, group_by: str | None) -> "Units":
+    def of(cls, item: Int[np.ndarray, " review"], ids: pd.Index, kept: pd.DataFrame, group_by: str | None) -> Units:
         if group_by is None:
             names = pd.Index(kept["name"].groupby(item).first().fillna(pd.Series(ids))) if "name" in kept else ids
             return cls(item, ids, names, "item")

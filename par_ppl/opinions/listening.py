@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+lazy from scipy.optimize import linear_sum_assignment  # slow to import, and most models never ask
 
 from par_ppl import columns
 from par_ppl.compiling import compiled
@@ -76,8 +77,6 @@ def listen(fit: Fit, problem: Problem, corpus: Corpus, prepared: Prepared) -> Fi
 
 def _attribution(fit: Fit, problem: Problem) -> Attribution | None:
     """None if the model's topics have no aspects among them."""
-    from scipy.optimize import linear_sum_assignment  # slow to import, and most models never ask
-
     tables = [fit.tables[site] for site in fit.topic_sites]
     dim = next((dim for dim in ("aspect", "topic") if any(dim in table.dims for table in tables)), None)
     data = problem.padded

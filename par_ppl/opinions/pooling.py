@@ -23,7 +23,7 @@ class Said(NamedTuple):
     """0 where the review has no opinion."""
 
     @classmethod
-    def of(cls, values: np.ndarray, weights: np.ndarray) -> "Said":
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> Said:
         """NaN is no opinion."""
         missing = np.isnan(values)
         values, weights = (np.where(missing, np.float64(0), x) for x in (values, weights))

@@ -66,7 +66,7 @@ class Opinions:
         shares[has_seed(known, encoding, shares.shape[1])] = 1
         return Clauses(tokens.texts_of_sentences(), shares, self.sentiment.of(terms, terms.sentences, len(shares)))
 
-    def hearing(self, tokens: Tokens, encoding: Encoding) -> "Opinions":
+    def hearing(self, tokens: Tokens, encoding: Encoding) -> Opinions:
         """With these texts after those that it has."""
 
         def hear(part: Tokens) -> tuple[np.ndarray, ...]:

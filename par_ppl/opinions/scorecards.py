@@ -1,7 +1,6 @@
 """An item beside its competitors, and what matters to the rating."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,9 +12,7 @@ from par_ppl.opinions.pooling import sums
 from par_ppl.opinions.scoring import FEWEST_MENTIONS, Scores, Scoring
 from par_ppl.settings import check_whole
 from par_ppl.tables import ENDS, Z
-
-if TYPE_CHECKING:
-    from par_ppl.results import Fit
+lazy from par_ppl.results import Fit
 
 TOO_FEW = "too few mentions"
 
@@ -28,7 +25,7 @@ def competitors(scoring: Scoring, item: object, count: int) -> pd.DataFrame:
     return pd.DataFrame(about | {"likeness": likeness, "reviews": reviews[found]})
 
 
-def properties_of(fit: "Fit", codes: Int[np.ndarray, " review"]) -> Float[np.ndarray, "unit property"]:
+def properties_of(fit: Fit, codes: Int[np.ndarray, " review"]) -> Float[np.ndarray, "unit property"]:
     """Of each item or group, as the mean over its reviews."""
     return sums(fit.tables[fit.property_site].value[fit.rows.item], codes) / np.bincount(codes)[:, None]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,7 @@ from par_ppl.opinions.pooling import Said, Spreads, pool, positive, spreads, sta
 from par_ppl.opinions.record import Opinions
 from par_ppl.opinions.sub_ratings import calibrated
 from par_ppl.tables import Z
-
-if TYPE_CHECKING:
-    from par_ppl.results import Fit
+lazy from par_ppl.results import Fit
 
 FEWEST_MENTIONS = 5  # reviews; under this a score is mostly the prior's
 PERIODS = {"year": "Y", "quarter": "Q", "month": "M"}

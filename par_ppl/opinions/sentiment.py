@@ -37,7 +37,7 @@ class Sentiment:
     pair_weights: Float[np.ndarray, " pair"]
 
     @classmethod
-    def learn(cls, tokens: Tokens, reader: Reader | None, ratings: np.ndarray) -> "Sentiment":
+    def learn(cls, tokens: Tokens, reader: Reader | None, ratings: np.ndarray) -> Sentiment:
         """By ridge regression of the standardised ratings, towards the general list."""
         if len(tokens.words) > MOST_WORDS:
             sample = np.flatnonzero(np.random.default_rng(0).random(len(ratings)) < MOST_WORDS / len(tokens.words))
@@ -69,7 +69,7 @@ class Sentiment:
             blank, weights=tied @ (weights[: len(words)] + ADDED * prior), pair_weights=weights[len(words) :]
         )
 
-    def corrected(self, polarity: Mapping[str, str], reader: Reader | None, vocabulary: pd.Index) -> "Sentiment":
+    def corrected(self, polarity: Mapping[str, str], reader: Reader | None, vocabulary: pd.Index) -> Sentiment:
         """A corrected word has one weight wherever it stands, and its denial has the opposite sign."""
         known, given = self.words.append(vocabulary).unique(), {}
         for typed, kind in polarity.items():

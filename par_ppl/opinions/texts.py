@@ -18,7 +18,7 @@ class Texts(NamedTuple):
     sizes: tuple[int, ...]
 
     @classmethod
-    def of(cls, texts: pd.Series) -> "Texts":
+    def of(cls, texts: pd.Series) -> Texts:
         def compressed(part: pd.Series) -> np.ndarray:
             options = {"compression_level": 1, "use_dictionary": False, "write_statistics": False}
             pq.write_table(pa.table({"text": part}), sink := pa.BufferOutputStream(), compression="zstd", **options)
@@ -29,7 +29,7 @@ class Texts(NamedTuple):
         pa.default_memory_pool().release_unused()
         return cls(tuple(blocks), tuple(map(len, parts)))
 
-    def then(self, later: "Texts") -> "Texts":
+    def then(self, later: Texts) -> Texts:
         return Texts(self.blocks + later.blocks, self.sizes + later.sizes)
 
     def where(self, chosen: np.ndarray) -> pd.Series:

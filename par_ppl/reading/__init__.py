@@ -19,6 +19,7 @@ from par_ppl.errors import InputError
 from par_ppl.reading import delimited, records
 from par_ppl.reading.opening import Content, opened
 from par_ppl.reading.parquet import parquet_tables
+lazy from par_ppl.reading.workbooks import workbook_table
 
 type Source = str | os.PathLike[str]
 
@@ -96,8 +97,6 @@ def _frames(
     content: Content, named: Named, encoding: str | None, size: int | None, stack: ExitStack
 ) -> Iterator[pd.DataFrame]:
     if content.kind == "workbook":
-        from par_ppl.reading.workbooks import workbook_table
-
         return _in_blocks([workbook_table(content, named)], size)
     if content.sheet is not None:
         raise InputError("--sheet is for a workbook or a zip of several files, and this is neither.")

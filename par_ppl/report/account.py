@@ -8,6 +8,7 @@ from par_ppl.checks.convergence import check_chains, check_optimiser
 from par_ppl.invocation import without_place
 from par_ppl.opinions.kept import GROUP
 from par_ppl.results import Fit
+lazy from par_ppl.checks.topics import STABLE
 
 RESTARTS = 2
 MOST_WORDS_TO_RESTART = 1_000_000  # the checks fit the model four more times
@@ -31,8 +32,6 @@ class Trust(NamedTuple):
 
 def judge(fit: Fit, restarts: int | None, progress: bool) -> Trust:
     """By `Fit.diagnose`; or, if the model cannot be run again, by its convergence alone."""
-    from par_ppl.checks.topics import STABLE
-
     if fit.encoding.streamed or fit.unsaved_options or not (fit.built_in or fit.model):
         checks = list(check_chains(fit)) if fit.stats else [check_optimiser(fit)]
         return Trust({x.name: x.verdict for x in checks}, [], "streamed" if fit.encoding.streamed else "no_model")
