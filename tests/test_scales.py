@@ -7,6 +7,7 @@ import numpyro
 import numpyro.distributions as dist
 import pandas as pd
 import pytest
+from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import approx_fprime, minimize
 from scipy.stats import dirichlet, dirichlet_multinomial
 from support import biases, crossed_ratings, design
@@ -49,12 +50,13 @@ def exact_scales(corpus):
     """The maximum of the dense marginal likelihood."""
     items, users = design(corpus)
     both, y = np.hstack([items, users]), corpus.reviews["rating"].to_numpy() - 3
+    gram = both.T @ both
 
     def loss(logs):
-        scaled = both * np.repeat(np.exp(logs[:2] - logs[2]), [items.shape[1], users.shape[1]])
-        precision, pull = np.eye(both.shape[1]) + scaled.T @ scaled, scaled.T @ y
-        misfit = (y @ y - pull @ np.linalg.solve(precision, pull)) / np.exp(2 * logs[2])
-        return np.linalg.slogdet(precision)[1] + 2 * len(y) * logs[2] + misfit
+        ratios = np.repeat(np.exp(logs[:2] - logs[2]), [items.shape[1], users.shape[1]])
+        root, pull = cho_factor(np.eye(len(gram)) + gram * np.outer(ratios, ratios)), ratios * (y @ both)
+        misfit = (y @ y - pull @ cho_solve(root, pull)) / np.exp(2 * logs[2])
+        return 2 * np.log(root[0].diagonal()).sum() + 2 * len(y) * logs[2] + misfit
 
     return np.exp(minimize(loss, np.zeros(3), method="L-BFGS-B").x)
 
@@ -130,12 +132,12 @@ def test_the_bound_on_the_evidence_has_its_gradient():
     np.testing.assert_allclose(jax.grad(drawn_shares.log_evidence)(alpha, alpha + counts), expected, atol=2e-3)
 
 
-@pytest.mark.parametrize("model", [pp.models.par, pp.models.hft])
-def test_the_rating_scale_does_not_matter(model, restaurants):
-    stars = restaurants.reviews[:1500]
+@pytest.mark.parametrize(("name", "counts"), [("par", {"properties": 5, "aspects": 6}), ("hft", {"topics": 11})])
+def test_the_rating_scale_does_not_matter(name, counts, restaurants):
+    model, stars = getattr(pp.models, name), restaurants.reviews
     found = []
     for frame in stars, stars.assign(rating=200 * stars["rating"] - 300):
-        found.append(pp.fit(model, pp.Corpus.from_frame(frame), progress=False).predict(stars)["prediction"])
+        found.append(pp.fit(model, pp.Corpus.from_frame(frame), progress=False, **counts).predict(stars)["prediction"])
     assert ((found[1] + 300) / 200 - found[0]).std() < 0.03
 
 
