@@ -121,7 +121,7 @@ def test_loss_and_gradients(case, float64, monkeypatch):
     model, options, draw = CASES[case]
     corpus = pp.Corpus.from_frame(tiny_reviews())
     found = []
-    for lowering in ("numba",) if case in ("ordinal", "trend") else ("numba", "xla"):  # their words are PAR's
+    for lowering in "numba", "xla":
         program, encoding, data, free = prepare(model, corpus, lowering, **options)
         assert program.merge_by == {"hft-item": "item", "hft-user": "user"}.get(case)
         if program.merge_by and lowering == "numba":

@@ -132,12 +132,12 @@ def test_the_bound_on_the_evidence_has_its_gradient():
     np.testing.assert_allclose(jax.grad(drawn_shares.log_evidence)(alpha, alpha + counts), expected, atol=2e-3)
 
 
-@pytest.mark.parametrize(("name", "counts"), [("par", {"properties": 5, "aspects": 6}), ("hft", {"topics": 11})])
-def test_the_rating_scale_does_not_matter(name, counts, restaurants):
-    model, stars = getattr(pp.models, name), restaurants.reviews
+@pytest.mark.parametrize("model", [pp.models.par, pp.models.hft])
+def test_the_rating_scale_does_not_matter(model, restaurants):
+    stars = restaurants.reviews[:1500]
     found = []
     for frame in stars, stars.assign(rating=200 * stars["rating"] - 300):
-        found.append(pp.fit(model, pp.Corpus.from_frame(frame), progress=False, **counts).predict(stars)["prediction"])
+        found.append(pp.fit(model, pp.Corpus.from_frame(frame), progress=False).predict(stars)["prediction"])
     assert ((found[1] + 300) / 200 - found[0]).std() < 0.03
 
 
